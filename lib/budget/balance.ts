@@ -20,8 +20,8 @@ export function balanceOf(
   // A hold covers the runs inside it, so that they are not counted twice.
   const total = (within: string | undefined): Sum =>
     (inside.get(within) ?? []).reduce((sum, hold) => {
-      const claimed = plus(hold.spent ?? ZERO, total(hold.reservation.id));
-      return plus(sum, larger(larger(stillHeld(state, hold), limitOf(hold)), claimed));
+      const claimed = plus(ownPart(hold), total(hold.reservation.id));
+      return plus(sum, larger(stillHeld(state, hold), claimed));
     }, ZERO);
   const { cap, used, unknown } = state;
   return { cap, used, reserved: total(undefined), unknown, kept: keptOf(state) };
@@ -34,8 +34,9 @@ export function stillHeld(state: BudgetState, hold: OpenHold): Sum {
   return beyond(amount, counted);
 }
 
-function limitOf({ reservation: { limitUsd = 0 }, drawn = ZERO }: OpenHold): Sum {
-  return beyond({ tokens: 0, usd: limitUsd }, drawn);
+/** What no run inside a hold can have: what its work has spent, or may have spent unseen. */
+function ownPart({ reservation: { limitUsd = 0 }, spent = ZERO }: OpenHold): Sum {
+  return larger(spent, { tokens: 0, usd: limitUsd });
 }
 
 /** By how much `reserved` would grow if this reservation joined `holds`. */

@@ -174,7 +174,7 @@ interface Payloads {
   call: { tokens: number };
   reserved: Reservation;
   consumed: { id: string; role: string };
-  /** Running work has spent more than its hold. */
+  /** What running work has spent. Budgets above its run's own learn of it only when it matters. */
   overran: { id: string; spent: Sum };
   /** A run inside this hold is waiting, so the hold will not settle by itself. */
   blocked: { id: string };

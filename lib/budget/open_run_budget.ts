@@ -23,6 +23,7 @@ import {
   overrun,
   roomWithin,
   settlement,
+  spendSoFar,
   type WorkVerdict,
   writeOff,
 } from "./work.ts";
@@ -30,6 +31,8 @@ import {
 export { raiseCap } from "./approval.ts";
 
 const POLL_MS = 100;
+const UNWATCHED_STEP = " (the Claude Code step that started this run may spend all the dollars " +
+  "reserved for it; to share them, give that step's run --prices FILE)";
 
 export interface RunBudgetOptions {
   readonly runId: string;
@@ -77,6 +80,14 @@ function holdId(run: string, execution: number): string {
 function least(chain: readonly BudgetState[], amountOf: (state: BudgetState) => Sum): Sum {
   const amounts = chain.map(amountOf);
   return inEachUnit((unit) => Math.min(...amounts.map((amount) => amount[unit])));
+}
+
+/** Takes the ledger's lock only if there is something to store. */
+async function changeIfAny(
+  ledger: BudgetLedger,
+  decide: (state: BudgetState) => BudgetEvent[],
+): Promise<void> {
+  if (decide(ledger.state).length > 0) await ledger.change(decide);
 }
 
 export class OpenBudget implements RunBudget {
@@ -130,7 +141,7 @@ export class OpenBudget implements RunBudget {
     for (let told = false;;) {
       signal.throwIfAborted();
       const woken = (this.#wake = new AbortController()).signal;
-      for (const ledger of this.#chain) await ledger.refresh();
+      await this.#refresh();
       await this.#costs.refresh();
       const amount = this.#projection(request, this.#states);
       const wanted = (state: BudgetState): Reservation => this.#reservation(state, request, amount);
@@ -149,6 +160,17 @@ export class OpenBudget implements RunBudget {
         told = true;
         await this.#markBlocked(wanted);
         await sleep(POLL_MS, AbortSignal.any([signal, woken]));
+      }
+    }
+  }
+
+  /** What an enclosing step has spent within its hold is in its own run's ledger alone, until now. */
+  async #refresh(): Promise<void> {
+    for (const ledger of this.#chain) await ledger.refresh();
+    const steps = this.#states.flatMap((state) => enclosing(state, this.#within(state)));
+    for (const { reservation: { id }, spent = ZERO } of steps) {
+      for (const ledger of this.#chain) {
+        await changeIfAny(ledger, (state) => spendSoFar(state, id, spent));
       }
     }
   }
@@ -229,16 +251,16 @@ export class OpenBudget implements RunBudget {
         ? []
         : enclosing(state, wanted(state).within).filter(({ blocked }) => !blocked)
           .map(({ reservation: { id } }) => ({ type: "blocked", id }));
-    for (const ledger of this.#chain) {
-      if (marks(ledger.state).length > 0) await ledger.change(marks);
-    }
+    for (const ledger of this.#chain) await changeIfAny(ledger, marks);
   }
 
   #refusal(refusing: readonly BudgetLedger[], request: WorkRequest, amount: Sum): WorkAdmission {
     const summary = refusing.map(({ id, state }) => {
       const halted = state.closed ? " is closed" : state.stop ? " is stopped" : "";
       const name = id === this.id ? "" : `the budget ${id}${halted}: `;
-      return name + itemise(balanceOf(state), amount);
+      const isTold = enclosing(state, this.#within(state))
+        .some(({ reservation }) => reservation.limitUsd);
+      return name + itemise(balanceOf(state), amount) + (isTold ? UNWATCHED_STEP : "");
     }).join("; ");
     return { kind: "refused", summary, ...this.#remedy(this.#states, request, ZERO) };
   }
@@ -261,8 +283,9 @@ export class OpenBudget implements RunBudget {
       overspent: async (spend) => {
         const spent = known(this.#costOf(spend));
         for (const ledger of this.#chain) {
-          if (overrun(ledger.state, id, spent).length === 0) await ledger.refresh();
-          else await ledger.change((state) => overrun(state, id, spent));
+          const news = ledger === this.#chain[0] ? spendSoFar : overrun;
+          await ledger.refresh();
+          await changeIfAny(ledger, (state) => news(state, id, spent));
         }
         return !isZero(beyond(spent, allowance()));
       },

@@ -23,7 +23,7 @@ export interface OpenHold {
   readonly dispatched: number;
   /** The roles that have been started. */
   readonly consumed?: readonly string[];
-  /** What the work itself has spent, once that is more than was held. */
+  /** What the work itself is known to have spent. */
   readonly spent?: Sum;
   /** What finished runs inside it have been charged. */
   readonly drawn?: Sum;

@@ -39,21 +39,22 @@ export function ceilingOf(state: BudgetState): Sum {
   return inEachUnit((unit) => Math.max(0, (state.cap[unit] ?? Infinity) - kept[unit]));
 }
 
-/** What is free for work inside the hold `id`. Every other hold keeps what it was promised. */
-export function roomWithin(state: BudgetState, id: string | undefined): Sum {
-  const around = enclosing(state, id);
-  const holds = Array.from(
-    state.holds.values(),
-    (hold) => around.includes(hold) ? spentOnly(hold) : hold,
-  );
-  return roomOf(balanceOf(state, holds));
+/** What is free for work inside the hold `within`. Every other hold keeps what it was promised. */
+export function roomWithin(
+  state: BudgetState,
+  within: string | undefined,
+  holds: readonly OpenHold[] = [...state.holds.values()],
+): Sum {
+  const around = new Set(enclosing(state, within));
+  return roomOf(balanceOf(state, holds.map((hold) => around.has(hold) ? lent(hold) : hold)));
 }
 
 /** What running work may spend in all. */
 export function allowanceOf(state: BudgetState, id: string): Sum {
   const holds = [...state.holds.values()];
   const own = state.holds.get(id);
-  const room = roomWithin(state, id);
+  const others = holds.map((hold) => hold === own ? spentOnly(hold) : hold);
+  const room = roomWithin(state, id, others);
   // Work within its own hold is not ended for a neighbour's hold, only for what is really spent.
   const unspent = roomOf(balanceOf(state, holds.map(spentOnly)));
   const [held, spent] = [own ? stillHeld(state, own) : ZERO, own?.spent ?? ZERO];
@@ -62,11 +63,16 @@ export function allowanceOf(state: BudgetState, id: string): Sum {
   );
 }
 
+/** Records what running work has spent, if that is news. */
+export function spendSoFar(state: BudgetState, id: string, spent: Sum): BudgetEvent[] {
+  const hold = state.holds.get(id);
+  return !hold || isZero(beyond(spent, hold.spent ?? ZERO)) ? [] : [{ type: "overran", id, spent }];
+}
+
 /** Tells the others when work has passed its hold, so that two cannot take the same room. */
 export function overrun(state: BudgetState, id: string, spent: Sum): BudgetEvent[] {
   const hold = state.holds.get(id);
-  if (!hold || isZero(beyond(spent, larger(stillHeld(state, hold), hold.spent ?? ZERO)))) return [];
-  return [{ type: "overran", id, spent }];
+  return !hold || isZero(beyond(spent, stillHeld(state, hold))) ? [] : spendSoFar(state, id, spent);
 }
 
 /** Charges what is known. Where that may not be all, the rest of the hold becomes unknown. */
@@ -92,6 +98,11 @@ export function writeOff(state: BudgetState, id: string): BudgetEvent[] {
 
 function atStake(state: BudgetState, hold: OpenHold): Sum {
   return larger(stillHeld(state, hold), hold.spent ?? ZERO);
+}
+
+/** The hold as a run inside it sees it: free, but for what its own work has or may have spent. */
+function lent(hold: OpenHold): OpenHold {
+  return { ...hold, reservation: { ...hold.reservation, amount: ZERO } };
 }
 
 /** The hold as it would be if its work spent nothing more. */

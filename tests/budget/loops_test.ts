@@ -1,5 +1,5 @@
 import { shellLine } from "../../lib/platform/text.ts";
-import { testWithAgent, useAgent } from "../support/agents.ts";
+import { MODELS, testWithAgent, useAgent } from "../support/agents.ts";
 import { assert, assertHas } from "../support/assert.ts";
 import { FakeModel } from "../support/fake_model.ts";
 import {
@@ -211,6 +211,31 @@ testWithAgent(
     });
   },
 );
+
+testWithAgent("claude", "a run inside a Claude Code step cannot double a dollar cap", async () => {
+  const work = step("work", "claude", 0, { effects: { allow: ["**"] } });
+  const rates = { input: 3, output: 15 };
+  for (const [prices, innerRequests] of [[[], 0], [["--prices", "../prices.json"], 2]]) {
+    await using project = projectWith([work], {}, {
+      "inner.json": { id: "inner", steps: [{ ...work, prompt: "Inner." }] },
+      "../prices.json": { [MODELS.claude.priced]: rates },
+    });
+    const isInner = ({ prompt }) => prompt.includes("Inner.");
+    await using model = new FakeModel(() => ({
+      shell: model.requests.length === 2
+        ? `${shellLine(VERNIER)} run inner.json > ../inner.txt 2>&1`
+        : "true",
+      usage: THIRTY_CENTS,
+    }));
+    useAgent(project, "claude", model);
+    const { runId } = await project.json([...RUN, "--usd-cap", "1", ...prices], 1);
+    assert.equal(model.requests.filter(isInner).length, innerRequests);
+    assert.equal(/--prices FILE/.test(project.read("../inner.txt")), prices.length === 0);
+    const { usd } = await new Budget(project, runId).json("status");
+    // The response that crosses the cap, and the one with which the outer step learns of that.
+    assert.ok(usd.used <= 1.5, String(usd.used));
+  }
+});
 
 Deno.test("a run on a stopped budget prints a command that lifts the stop", async () => {
   await using project = projectWith(

@@ -166,6 +166,33 @@ Deno.test("a run inside a step draws on that step's hold, through every level", 
   assert.equal(await outer.overspent(spend(41)), true);
 });
 
+Deno.test("a run inside a step cannot have what that step has spent of its hold", async () => {
+  for (const isShared of [false, true]) {
+    await using store = await scratchStore();
+    const cap = { tokens: 100 };
+    await store.open("shared", { cap });
+    const top = await store.open("top", isShared ? { parent: "shared" } : { cap });
+    assert.equal(await (await ask(top, 1, 100)).hold.overspent(spend(90)), false);
+    const inner = await store.open("inner", { parent: "top", within: 1 });
+    assert.equal((await ask(inner, 1, 11)).kind, "refused");
+    const { hold } = await ask(inner, 1, 5);
+    assert.equal(await hold.overspent(spend(10)), false);
+    assert.equal(await hold.overspent(spend(11)), true);
+  }
+});
+
+Deno.test("a run inside a step gets only the dollars that the step's agent was not told of", async () => {
+  await using store = await scratchStore();
+  const top = await store.open("top", { cap: { usd: 10 } });
+  assertHas(await askUnwatched(top, 1, 2), { hold: { remainingUsd: 5 } });
+  const inner = await store.open("inner", { parent: "top", within: 1 });
+  const { hold } = await askUnwatched(inner, 1);
+  assert.equal(hold.remainingUsd, 5);
+  await hold.settle(spend(1, 4.5));
+  assertHas(await top.balance(), { usd: { used: 4.5, reserved: 5 } });
+  assert.match((await askUnwatched(inner, 2)).summary, /--prices FILE/);
+});
+
 Deno.test("runs inside two sibling steps do not wait for each other for ever", async () => {
   await using store = await scratchStore();
   const top = await store.open("top", { cap: { tokens: 100 } });
