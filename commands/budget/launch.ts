@@ -1,4 +1,4 @@
-import { CHILD_AGENTS } from "../../lib/handoff/child_log.ts";
+import { AGENT_IDS } from "../../lib/agents/registry.ts";
 import { launch } from "../../lib/handoff/launch.ts";
 import { defineCommand } from "../command.ts";
 import { required, resultOf } from "./shared.ts";
@@ -8,7 +8,7 @@ export default defineCommand({
   example: "vernier budget launch --in BRIEF",
   flags: {
     in: { value: "BRIEF", help: "The file that handoff printed" },
-    agent: { value: "NAME", choices: CHILD_AGENTS, help: "Default: the meter's, else claude" },
+    agent: { value: "NAME", choices: AGENT_IDS, help: "Default: the meter's, else claude" },
     model: { value: "NAME", help: "Its model" },
   },
   needs: ["write", "run"],

@@ -4,8 +4,14 @@ import type { Spend } from "../ledger/usage.ts";
 import type { Environment } from "../platform/env.ts";
 import type { Entry } from "../transcripts/reader.ts";
 import type { ToolCall } from "./events.ts";
-import type { Execution, Failure, Launch } from "./executor.ts";
+import type { Execution, Failure, Launch, StepSpec } from "./executor.ts";
 import type { AgentId } from "./registry.ts";
+
+/** The part of an execution that decides how a CLI is started. */
+export interface Assignment
+  extends Omit<Execution, "spec" | "signal" | "evidence" | "spawn" | "report"> {
+  readonly spec: Pick<StepSpec, "stepId" | "outputSchema">;
+}
 
 export interface Invocation extends Pick<Launch, "unseen" | "nests"> {
   readonly args: readonly string[];
@@ -76,7 +82,7 @@ export interface Adapter {
   readonly politeSignal?: Deno.Signal;
   /** Arguments that continue an earlier session, whose transcript counts earlier runs too. */
   readonly resumeFlags: readonly string[];
-  invocation(execution: Execution): Invocation;
+  invocation(assignment: Assignment): Invocation;
   reader(context: ReaderContext): StreamReader;
 }
 

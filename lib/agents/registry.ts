@@ -21,7 +21,7 @@ export interface AgentInfo {
   readonly distrustNeeds: readonly ("sandbox" | "nesting" | "closed tree" | "never")[];
   /** What it needs when a step passes only named variables: names, or prefixes that end in `*`. */
   readonly variables: readonly string[];
-  load(): Promise<Executor>;
+  load(): Promise<{ adapter: Adapter }>;
 }
 
 const NETWORK = [
@@ -52,11 +52,6 @@ const PROVIDERS = [
   "XAI_API_KEY",
 ];
 
-async function executorFrom(module: Promise<{ adapter: Adapter }>): Promise<Executor> {
-  const [{ executorOf }, { adapter }] = await Promise.all([import("./driver.ts"), module]);
-  return executorOf(adapter);
-}
-
 export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
   claude: {
     program: () => "claude",
@@ -65,7 +60,7 @@ export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
     nativeSkills: true,
     distrustNeeds: [],
     variables: ["ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", ...NETWORK],
-    load: () => executorFrom(import("./cli/claude.ts")),
+    load: () => import("./cli/claude.ts"),
   },
   codex: {
     program: () => "codex",
@@ -75,7 +70,7 @@ export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
     // It reads files only by its shell, which its own sandbox keeps from the key.
     distrustNeeds: ["sandbox", "nesting"],
     variables: ["OPENAI_*", "CODEX_*", ...NETWORK],
-    load: () => executorFrom(import("./cli/codex.ts")),
+    load: () => import("./cli/codex.ts"),
   },
   pi: {
     program: () => "pi",
@@ -84,7 +79,7 @@ export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
     nativeSkills: false,
     distrustNeeds: [],
     variables: ["PI_*", ...PROVIDERS, ...NETWORK],
-    load: () => executorFrom(import("./cli/pi.ts")),
+    load: () => import("./cli/pi.ts"),
   },
   opencode: {
     program: () => "opencode",
@@ -94,7 +89,7 @@ export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
     // No switch stops it importing a project's plugins, and its tools follow symlinks.
     distrustNeeds: ["sandbox", "closed tree"],
     variables: ["OPENCODE_*", ...PROVIDERS, ...FOLDERS, ...NETWORK],
-    load: () => executorFrom(import("./cli/opencode.ts")),
+    load: () => import("./cli/opencode.ts"),
   },
   "cursor-agent": {
     // Newer installs have only `agent`.
@@ -106,9 +101,19 @@ export const AGENTS: Readonly<Record<AgentId, AgentInfo>> = {
     nativeSkills: false,
     distrustNeeds: ["never"],
     variables: ["CURSOR_*", "VERNIER_CURSOR_BIN", ...FOLDERS, ...NETWORK],
-    load: () => executorFrom(import("./cli/cursor_agent.ts")),
+    load: () => import("./cli/cursor_agent.ts"),
   },
 };
+
+export const AGENT_IDS = Object.keys(AGENTS) as AgentId[];
+
+export async function loadExecutor(agent: AgentId): Promise<Executor> {
+  const [{ executorOf }, { adapter }] = await Promise.all([
+    import("./driver.ts"),
+    AGENTS[agent].load(),
+  ]);
+  return executorOf(adapter);
+}
 
 export function isAgent(id: string): id is AgentId {
   return Object.hasOwn(AGENTS, id);

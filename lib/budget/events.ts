@@ -1,5 +1,6 @@
 /** What a budget's ledger holds. One entry is one change, so a crash never leaves half of one. */
 
+import type { AgentId } from "../agents/registry.ts";
 import type { ProcessTree } from "../platform/process_tree.ts";
 import type { Cap, Cost, Sum } from "./amounts.ts";
 import type { Plan } from "./plan.ts";
@@ -11,7 +12,7 @@ export interface Entry {
   readonly events: readonly BudgetEvent[];
 }
 
-export const METERS = ["reading", "claude", "codex", "pi", "estimate"] as const;
+export const METERS = ["reading", "claude", "codex", "pi", "opencode", "estimate"] as const;
 export type MeterKind = typeof METERS[number];
 
 export interface Range {
@@ -81,7 +82,7 @@ export interface Reservation {
 
 /** A cumulative counter: the caller's own, or the total of one session's transcripts. */
 export interface Reading {
-  /** `reading`, or `AGENT:SESSION`. */
+  /** `reading`, `AGENT:SESSION`, or `cursor-agent:LOG`. */
   readonly source: string;
   readonly tokens: number;
   readonly usd?: number;
@@ -140,9 +141,9 @@ export interface Handoff extends Range {
 export type ChildStatus = "complete" | "incomplete" | "refused" | "interrupted";
 
 export interface HandoffProgress {
-  /** `session` is missing until an agent that chooses its own has named it. */
+  /** `session` is missing unless the agent had named it when `launch` ended. */
   readonly launched?: {
-    readonly agent: MeterKind;
+    readonly agent: AgentId;
     readonly session?: string;
     readonly tree: ProcessTree;
   };

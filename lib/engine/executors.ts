@@ -2,7 +2,7 @@
 
 import { runCommand, runConfigExecutor } from "../agents/commands.ts";
 import type { Execution, Executor, Outcome, StepSpec } from "../agents/executor.ts";
-import { type AgentId, AGENTS, isAgent } from "../agents/registry.ts";
+import { type AgentId, AGENTS, isAgent, loadExecutor } from "../agents/registry.ts";
 import { NO_USAGE } from "../ledger/usage.ts";
 import { mayWrite, type Task } from "../loop/plan.ts";
 import { hintOf, templateScope, type Track } from "../loop/state.ts";
@@ -142,7 +142,7 @@ async function executorOf(
 async function agentExecutor(run: Run, agent: AgentId, workdir: string): Promise<Executor> {
   const message = run.state.settings.untrusted &&
     (await import("../untrusted/review.ts")).linkProblem(agent, findRepository(workdir)!.top);
-  if (!message) return await AGENTS[agent].load();
+  if (!message) return await loadExecutor(agent);
   return () =>
     Promise.resolve({ usage: NO_USAGE, failure: { kind: "missing", code: "symlink", message } });
 }

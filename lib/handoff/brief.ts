@@ -12,6 +12,17 @@ import { dirname, join } from "../platform/path.ts";
 import { shellLine } from "../platform/text.ts";
 import { homeVariable, placesOf } from "./lineage.ts";
 
+/** What a child must do about each answer. It may know nothing else of vernier. */
+const PROTOCOL = [
+  "- For a batch, NEXT is `dispatch:ROLE,ROLE`, with one role for each subagent. When they have " +
+  "ended, run `settle --run CHILD --reservation ID` with the `RESERVATION_ID`; if none ran, `release`.",
+  "- `ADMIT: k of n`: start only the first k, settle them, then check for the remaining roles.",
+  "- `verdict=delegate`: do not do the step. Run the `DELEGATE:` command, `launch --in` the brief " +
+  "that it prints, wait for the `RETURN_FILE`, and `reconcile --run CHILD --return` that file.",
+  "- `CONTEXT_HIGH:` go on.",
+  "- `verdict=stop`: end with its `STOP:`, `RECOVER:` and `VERNIER_RESULT:` lines. Your parent has been told.",
+].join("\n");
+
 export function depthOfChild({ settings }: BudgetState): number {
   return (settings.child?.depth ?? 0) + 1;
 }
@@ -93,6 +104,7 @@ function render(
     "It prints the id of your own budget, CHILD below. Before each further step, and each batch " +
     "of subagents, ask; and start nothing unless it exits 0.",
     command("check", "--run", "CHILD", "--step", "DONE", "--next", "NEXT"),
+    PROTOCOL,
     ...reading.length > 0
       ? ["## Read", [...new Set(reading)].map((it) => `READ: ${it}`).join("\n")]
       : [],

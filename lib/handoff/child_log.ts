@@ -1,33 +1,29 @@
 /** A launched child's log. The child outlives `launch`, so a second process masks what it prints. */
 
-import type { Adapter } from "../agents/adapter.ts";
 import { AgentOutput } from "../agents/output.ts";
+import { type AgentId, AGENTS } from "../agents/registry.ts";
+import { readSavedOutput } from "../agents/saved_output.ts";
+import type { Handoff, Progressed } from "../budget/events.ts";
 import { type Environment, readEnvironment } from "../platform/env.ts";
 import { createFile } from "../platform/fs.ts";
-import { parseObject } from "../platform/lines.ts";
 import { dirname } from "../platform/path.ts";
 import { capture, startProcess } from "../platform/process.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { stdout } from "../platform/terminal.ts";
 import { sleep } from "../platform/time.ts";
 
-/** The agents that have a meter, without which a child's spend could not be seen. */
-export const ADAPTERS = {
-  claude: () => import("../agents/cli/claude.ts"),
-  codex: () => import("../agents/cli/codex.ts"),
-  pi: () => import("../agents/cli/pi.ts"),
-} satisfies Record<string, () => Promise<{ adapter: Adapter }>>;
-
-export type ChildAgent = keyof typeof ADAPTERS;
-export const CHILD_AGENTS = Object.keys(ADAPTERS) as ChildAgent[];
-
 const FROM_PIPE = 'exec <"$1" >"$2" 2>&1; command -p rm "$1"; shift 2; exec "$@"';
 const POLL_MS = 20;
+const LONGEST_START_MS = 30_000;
+
+export function logOf({ brief }: Handoff): string {
+  return brief.replace(/\.md$/, ".log");
+}
 
 /** Starts the process that writes `log`, and answers the named pipe that it reads. */
 export async function startLog(
   log: string,
-  agent: ChildAgent,
+  agent: AgentId,
   cwd: string,
   env: Environment,
 ): Promise<string> {
@@ -45,10 +41,10 @@ export async function startLog(
 
 /** Copies an agent's output to stdout, as a step's evidence would keep it. */
 export async function maskOutput(
-  agent: ChildAgent,
+  agent: AgentId,
   input: ReadableStream<Uint8Array>,
 ): Promise<void> {
-  const { adapter } = await ADAPTERS[agent]();
+  const { adapter } = await AGENTS[agent].load();
   const file = { write: (data: string | Uint8Array) => stdout.write(data), [Symbol.dispose]() {} };
   using output = new AgentOutput(adapter.reader({}), { evidence: () => file });
   const masked = new Secrets(readEnvironment()).stream((chunk) => output.stdout(chunk));
@@ -57,19 +53,30 @@ export async function maskOutput(
   output.end();
 }
 
-/** The session that the agent names in its log, unless `signal` aborts first. */
-export async function sessionIn(
-  log: string,
-  adapter: Adapter,
-  signal: AbortSignal,
+/** What a launched child's spend is read from, once that is known. */
+export async function sourceOf(handoff: Progressed): Promise<string | undefined> {
+  if (!handoff.launched) return;
+  const { agent } = handoff.launched;
+  // It keeps no transcript, and gives its usage in its last event.
+  if (agent === "cursor-agent") return `${agent}:${logOf(handoff)}`;
+  const session = await sessionOf(handoff, agent);
+  return session && `${agent}:${session}`;
+}
+
+/** Waits for an agent that chooses its own session to name it. */
+export async function awaitSession(
+  handoff: Progressed,
+  agent: AgentId,
 ): Promise<string | undefined> {
+  const signal = AbortSignal.timeout(LONGEST_START_MS);
   for (; !signal.aborted; await sleep(POLL_MS, signal)) {
-    const reader = adapter.reader({});
-    for (const line of Deno.readTextFileSync(log).split("\n")) {
-      reader.read(parseObject(line) ?? {}, Date.now());
-      if (reader.sessionId) return reader.sessionId;
-    }
+    const session = await sessionOf(handoff, agent);
+    if (session) return session;
   }
+}
+
+async function sessionOf(handoff: Progressed, agent: AgentId): Promise<string | undefined> {
+  return handoff.launched?.session ?? (await readSavedOutput(agent, logOf(handoff))).sessionId;
 }
 
 /** This very program, which need not be the `vernier` on PATH. */

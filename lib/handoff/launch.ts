@@ -1,9 +1,9 @@
 /** Starts an agent on a brief, once, and leaves it running. */
 
-import type { Execution } from "../agents/executor.ts";
-import { AGENTS } from "../agents/registry.ts";
+import { option } from "../agents/adapter.ts";
+import { type AgentId, AGENTS } from "../agents/registry.ts";
 import { commit, type Draft, refusal } from "../budget/standalone/draft.ts";
-import { readsTranscripts } from "../budget/standalone/meter.ts";
+import { needsPrices, readsTranscripts } from "../budget/standalone/meter.ts";
 import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
 import { readEnvironment } from "../platform/env.ts";
@@ -11,16 +11,15 @@ import { usageError } from "../platform/errors.ts";
 import { dirname } from "../platform/path.ts";
 import { findProgram, startProcess } from "../platform/process.ts";
 import { newTree, withMark } from "../platform/process_tree.ts";
-import { ADAPTERS, type ChildAgent, sessionIn, startLog } from "./child_log.ts";
+import { awaitSession, logOf, sourceOf, startLog } from "./child_log.ts";
 import { attachUpwards, findBrief, homeVariable, type Places, placesOf } from "./lineage.ts";
 import { whySpent } from "./verify.ts";
 
 const REDIRECT = 'brief=$1 pipe=$2; shift 2; exec "$@" >"$pipe" 2>&1 <"$brief"';
-const LONGEST_START_MS = 30_000;
 
 export interface LaunchRequest {
   readonly brief: string;
-  readonly agent?: ChildAgent;
+  readonly agent?: AgentId;
   readonly model?: string;
 }
 
@@ -35,25 +34,29 @@ export async function launch(store: Store, request: LaunchRequest): Promise<Draf
   const { brief, returnFile, workdir, subCap } = handoff;
   const { meter, files } = parent.state;
   const agent = request.agent ?? (readsTranscripts(meter) ? meter : "claude");
-  if (agent !== "pi" && subCap.usd !== null && files.prices === undefined) {
+  if (needsPrices(agent) && subCap.usd !== null && files.prices === undefined) {
     throw usageError(`a dollar sub-cap for ${agent} needs prices. Resume with --prices FILE.`);
   }
   const env = { ...readEnvironment(), ...homeVariable(store) };
   const program = findProgram(AGENTS[agent].program(env), env);
   if (!program) throw usageError(`${agent} is not on PATH. Install it: ${AGENTS[agent].install}`);
 
-  // Codex cannot be told its session's id. It prints it before its first call.
-  const given = agent === "codex" ? undefined : crypto.randomUUID();
-  const { adapter } = await ADAPTERS[agent]();
-  const invocation = adapter.invocation({
-    spec: {},
+  // The others choose their own session.
+  const given = agent === "claude" || agent === "pi" ? crypto.randomUUID() : undefined;
+  const invocation = (await AGENTS[agent].load()).adapter.invocation({
+    spec: { stepId: handoff.reservation },
     writable: true,
+    sandboxed: false,
+    untrusted: false,
     model: request.model,
-    args: given ? ["--session-id", given] : writableForCodex(placesOf(parent), workdir),
+    args: agent === "codex"
+      ? writableForCodex(placesOf(parent), workdir)
+      : option("--session-id", given),
     limits: { usd: subCap.usd ?? undefined },
     env,
     workdir,
-  } as unknown as Execution);
+    scratch: () => dirname(brief),
+  });
 
   const tree = newTree();
   await parent.change((state) => {
@@ -67,9 +70,13 @@ export async function launch(store: Store, request: LaunchRequest): Promise<Draf
       progress: { launched: { agent, session: given, tree } },
     }];
   });
-  if (given) await attachUpwards(parent, `${agent}:${given}`);
+  const count = async (): Promise<void> => {
+    const source = await sourceOf(parent.state.handoffs.get(sha256)!);
+    if (source) await attachUpwards(parent, source);
+  };
+  await count();
 
-  const log = brief.replace(/\.md$/, ".log");
+  const log = logOf(handoff);
   const pipe = await startLog(log, agent, workdir, env);
   const child = startProcess({
     argv: ["/bin/sh", "-c", REDIRECT, "sh", brief, pipe, program, ...invocation.args],
@@ -80,8 +87,9 @@ export async function launch(store: Store, request: LaunchRequest): Promise<Draf
   child.unref();
   const { pid } = child;
   const started = { ...tree, known: [{ pid, startedAt: Date.now() }], seenAt: Date.now() };
-  const session = given ?? await sessionIn(log, adapter, AbortSignal.timeout(LONGEST_START_MS));
-  if (session) await attachUpwards(parent, `${agent}:${session}`);
+  // opencode names its session only as its first answer begins; verify-handoff counts it then.
+  const session = given ?? (agent === "opencode" ? undefined : await awaitSession(handoff, agent));
+  await count();
   return commit(parent, (draft) => {
     const launched = { agent, session, tree: started };
     draft.emit({ type: "progressed", sha256, progress: { launched } });

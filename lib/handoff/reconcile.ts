@@ -14,7 +14,8 @@ import type { Store } from "../ledger/store.ts";
 import { unknownName, usageError } from "../platform/errors.ts";
 import { exists, readUserText } from "../platform/fs.ts";
 import { surveyTree } from "../platform/process_tree.ts";
-import { isSameFile } from "./lineage.ts";
+import { sourceOf } from "./child_log.ts";
+import { attachUpwards, isSameFile } from "./lineage.ts";
 import { MOST_RETURN_LINES } from "./return.ts";
 
 export interface ReconcileRequest extends Counters {
@@ -31,10 +32,15 @@ export async function reconcile(named: BudgetLedger, request: ReconcileRequest):
   const isValid = returnFile === undefined ||
     (claimed === sha256 && text.trimEnd().split("\n").length <= MOST_RETURN_LINES);
 
+  let child: BudgetState | undefined;
+  const source = await sourceOf(handoff);
+  if (!handoff.reconciled) {
+    // A mistake in the reading must come to light before the child is closed.
+    takeReading(new Draft(ledger.state), await observe(ledger.state, request), "underCap");
+    child = await endChild(ledger.store, handoff);
+    if (source) await attachUpwards(ledger, source);
+  }
   const observation = await observe(ledger.state, request);
-  // A mistake in the reading must come to light before the child is closed.
-  if (!handoff.reconciled) takeReading(new Draft(ledger.state), observation, "underCap");
-  const child = handoff.reconciled ? undefined : await endChild(ledger.store, handoff);
 
   return commit(ledger, (draft) => {
     const { state } = draft;
@@ -47,7 +53,7 @@ export async function reconcile(named: BudgetLedger, request: ReconcileRequest):
       takeReading(draft, observation, "underCap");
       const status = isValid ? statusOf(latest, child) : "interrupted";
       const growth = beyond(state.metered, state.holds.get(id)!.metered);
-      const { used, unknown } = costOf(state, latest, child, growth);
+      const { used, unknown } = costOf(state, latest, child, growth, source);
       const unseen = beyond(used, growth);
       const reconciled = { status, childUsed: used.tokens };
       draft.emit(
@@ -100,7 +106,8 @@ async function findHandoff(
 /** Closes a child's budget and those below it, so that none can be admitted to more work. */
 async function endChild(store: Store, handoff: Progressed): Promise<BudgetState | undefined> {
   const ledger = handoff.child ? await BudgetLedger.open(store, handoff.child) : undefined;
-  const hasEnded = handoff.refused ?? ledger?.state.closed ?? ledger?.state.stop;
+  const hasEnded = !reportsLast(handoff) &&
+    (handoff.refused ?? ledger?.state.closed ?? ledger?.state.stop);
   const [running] = hasEnded || !handoff.launched
     ? []
     : await surveyTree({ ...handoff.launched.tree });
@@ -117,6 +124,11 @@ async function endChild(store: Store, handoff: Progressed): Promise<BudgetState 
   return ledger.state;
 }
 
+/** Nothing is known of this child's cost until its process ends. */
+function reportsLast({ launched }: Progressed): boolean {
+  return launched?.agent === "cursor-agent";
+}
+
 function statusOf(handoff: Progressed, child: BudgetState | undefined): ChildStatus {
   if (handoff.refused) return "refused";
   const returned = child?.closed?.returned;
@@ -126,16 +138,20 @@ function statusOf(handoff: Progressed, child: BudgetState | undefined): ChildSta
     : returned.status;
 }
 
-/** `growth` is what the parent's own meter has seen since the handoff. */
+/** `growth` is what the parent's own meter has seen since the handoff, `source` included. */
 function costOf(
   parent: BudgetState,
   handoff: Progressed,
   child: BudgetState | undefined,
   growth: Sum,
+  source: string | undefined,
 ): { used: Sum; unknown: Sum } {
-  const isSeen = parent.meter !== "estimate" || handoff.launched?.session !== undefined;
+  const isSeen = parent.meter !== "estimate" || source !== undefined;
   const isAccounted = handoff.refused ?? child?.closed?.returned ?? child?.stop;
   const unknown = child?.unknown ?? ZERO;
+  if (reportsLast(handoff) && !parent.marks.get(source!)?.tokens) {
+    return { used: growth, unknown: larger(unknown, known(handoff.subCap)) };
+  }
   if (!isSeen && !isAccounted && !readsTranscripts(child?.meter)) {
     return { used: larger(beyond(known(handoff.subCap), unknown), child?.used ?? ZERO), unknown };
   }

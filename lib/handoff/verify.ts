@@ -9,9 +9,9 @@ import { chosenMeter, type MeterChoice, observeAfresh } from "../budget/standalo
 import { admitFirst, begin, newBudgetId, sayRun } from "../budget/standalone/start.ts";
 import type { BudgetState } from "../budget/state.ts";
 import type { Store } from "../ledger/store.ts";
-import { readEnv } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
 import { depthOfChild } from "./brief.ts";
+import { awaitSession } from "./child_log.ts";
 import { attachUpwards, findBrief, placesOf } from "./lineage.ts";
 import { movedPins } from "./pins.ts";
 import { writeRefusal } from "./return.ts";
@@ -73,12 +73,19 @@ export function whySpent({ handoffs }: BudgetState, sha256: string): Fields | un
 
 async function meterOfChild(
   parent: BudgetState,
-  { launched, childSession, subCap }: Progressed,
+  handoff: Progressed,
   given: MeterChoice,
 ): Promise<{ meter: MeterKind; observation: Observation; parentMetered: boolean }> {
-  if (launched) {
+  const { launched: { agent } = {}, childSession, subCap } = handoff;
+  const byParent = {
+    meter: "estimate",
+    observation: { sessions: [] },
+    parentMetered: true,
+  } as const;
+  if (agent === "cursor-agent") return byParent;
+  if (agent) {
     // All that a launched session has spent, it has spent on this brief.
-    const { agent, session = given.session ?? readEnv("CODEX_THREAD_ID") } = launched;
+    const session = await awaitSession(handoff, agent) ?? given.session;
     if (!session) throw usageError("this brief was launched. Its child must pass --session ID.");
     const sessions = [{ source: `${agent}:${session}`, tokens: 0, usd: 0, shrank: false }];
     return { meter: agent, observation: { sessions }, parentMetered: false };
@@ -89,7 +96,7 @@ async function meterOfChild(
   const parentMetered = meter === "reading"
     ? choice.reading === undefined
     : !readsTranscripts(meter) && parent.settings.child?.parentMetered === true;
-  if (parentMetered) return { meter: "estimate", observation: { sessions: [] }, parentMetered };
+  if (parentMetered) return byParent;
   const state = { marks: new Map(), cap: subCap, files: parent.files };
   return { meter, observation: await observeAfresh(state, meter, choice), parentMetered };
 }

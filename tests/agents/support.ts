@@ -1,6 +1,6 @@
 /** What the tests of agents share. */
 
-import { AGENTS } from "../../lib/agents/registry.ts";
+import { loadExecutor } from "../../lib/agents/registry.ts";
 import { dirname, join } from "../../lib/platform/path.ts";
 import { newTree } from "../../lib/platform/process_tree.ts";
 import { Secrets } from "../../lib/platform/secrets.ts";
@@ -47,7 +47,7 @@ ${after}
 export async function execute(project, agent, { spec, onReport, ...given } = {}) {
   const [evidence, reports] = [{}, []];
   const abort = new AbortController();
-  const outcome = await (await AGENTS[agent].load())({
+  const outcome = await (await loadExecutor(agent))({
     spec: { stepId: "work", prompt: "Do the work.", ...spec },
     workdir: project.dir,
     writable: true,

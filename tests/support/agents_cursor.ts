@@ -54,6 +54,7 @@ while (true) {
   const call = { args: JSON.parse(joined("partial_json")) };
   print({ type: "tool_call", subtype: "started", tool_call: { shellToolCall: call } });
   call.result = runShell(call.args.command);
+  messages.push(textMessage("tool", JSON.stringify(call.result)));
   print({ type: "tool_call", subtype: "completed", tool_call: { shellToolCall: call } });
 }
 print({ type: "result", subtype: "success", is_error: false, result, usage });

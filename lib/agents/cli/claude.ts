@@ -2,8 +2,8 @@
 
 import { isObject } from "../../platform/lines.ts";
 import { objectIn } from "../../transcripts/reader.ts";
-import { type Adapter, option } from "../adapter.ts";
-import type { Execution, Values } from "../executor.ts";
+import { type Adapter, type Assignment, option } from "../adapter.ts";
+import type { Values } from "../executor.ts";
 import { ClaudeReader } from "./claude_stream.ts";
 
 /** Linux allows 128 KiB in one argument. */
@@ -20,21 +20,21 @@ export const adapter: Adapter = {
   resumeFlags: ["--resume", "-r", "--continue", "-c"],
   reader: (context) => new ClaudeReader(context),
 
-  invocation(execution) {
-    const { model, limits, skillsPlugin, env, spec: { outputSchema } } = execution;
+  invocation(assignment) {
+    const { model, limits, skillsPlugin, env, spec: { outputSchema } } = assignment;
     const schema = outputSchema && schemaArgument(outputSchema);
     return {
       args: [
         ...["-p", "--output-format", "stream-json", "--verbose"],
         // Only the pieces of a message carry its final count of output tokens.
         "--include-partial-messages",
-        ...permissions(execution),
+        ...permissions(assignment),
         ...option("--model", model),
         ...option("--json-schema", schema),
         ...option("--plugin-dir", skillsPlugin),
         ...option("--max-turns", limits.turns),
         ...option("--max-budget-usd", limits.usd === undefined ? undefined : dollars(limits.usd)),
-        ...execution.args,
+        ...assignment.args,
       ],
       env: {
         // Set inside another Claude Code, where some releases refuse to start.
@@ -47,7 +47,7 @@ export const adapter: Adapter = {
   },
 };
 
-function permissions({ writable, skillsPlugin, untrusted }: Execution): string[] {
+function permissions({ writable, skillsPlugin, untrusted }: Assignment): string[] {
   // In a rule, `//` begins an absolute path.
   const skills = skillsPlugin ? ["Skill", `Read(/${skillsPlugin}/**)`] : [];
   if (writable && !untrusted) {

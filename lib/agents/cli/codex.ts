@@ -2,8 +2,8 @@
 
 import { exists } from "../../platform/fs.ts";
 import { isObject } from "../../platform/lines.ts";
-import { type Adapter, hasFlag, option } from "../adapter.ts";
-import type { Execution, Values } from "../executor.ts";
+import { type Adapter, type Assignment, hasFlag, option } from "../adapter.ts";
+import type { Values } from "../executor.ts";
 import { distrusting } from "./codex_untrusted.ts";
 import { CodexReader } from "./codex_stream.ts";
 
@@ -28,11 +28,11 @@ export const adapter: Adapter = {
   resumeFlags: ["resume", "fork"],
   reader: (context) => new CodexReader(context),
 
-  invocation(execution) {
+  invocation(assignment) {
     const { model, args, workdir, writable, untrusted, limits, env, spec: { outputSchema } } =
-      execution;
+      assignment;
     const schema = outputSchema && strictSchema(outputSchema);
-    const schemaFile = schema && `${execution.scratch()}/output-schema.json`;
+    const schemaFile = schema && `${assignment.scratch()}/output-schema.json`;
     if (schemaFile) Deno.writeTextFileSync(schemaFile, JSON.stringify(schema));
     const absent = (writable ? [workdir, "/tmp", env.TMPDIR || "/tmp"] : [])
       .flatMap((folder) => MOUNT_POINTS.map((name) => `${folder}/${name}`))
@@ -42,8 +42,8 @@ export const adapter: Adapter = {
         ...["exec", "--json", "-c", 'approval_policy="never"'],
         ...hasFlag(args, ["--skip-git-repo-check"]) ? [] : ["--skip-git-repo-check"],
         ...untrusted
-          ? distrusting(execution)
-          : option("--sandbox", hasFlag(args, SANDBOX_FLAGS) ? undefined : sandboxMode(execution)),
+          ? distrusting(assignment)
+          : option("--sandbox", hasFlag(args, SANDBOX_FLAGS) ? undefined : sandboxMode(assignment)),
         ...option("--model", hasFlag(args, ["-m", "--model"]) ? undefined : model),
         ...option("--output-schema", schemaFile),
         ...args,
@@ -59,7 +59,7 @@ export const adapter: Adapter = {
 };
 
 /** Its own sandbox cannot always be made inside vernier's, which holds a step to its scope anyway. */
-function sandboxMode({ sandboxed, writable }: Execution): string {
+function sandboxMode({ sandboxed, writable }: Assignment): string {
   return sandboxed ? "danger-full-access" : writable ? "workspace-write" : "read-only";
 }
 

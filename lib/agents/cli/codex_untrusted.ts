@@ -4,13 +4,13 @@ import { makeFolder } from "../../platform/fs.ts";
 import { ancestors, dirname, isInside } from "../../platform/path.ts";
 import { findProgram } from "../../platform/process.ts";
 import { findRepository } from "../../platform/repository.ts";
-import type { Execution } from "../executor.ts";
+import type { Assignment } from "../adapter.ts";
 import { foldersOf } from "../folders.ts";
 
 /** Each of these acts from Codex's own process, which holds the key. */
 const FEATURES_OFF = ["hooks", "plugins", "apps", "view_image", "shell_snapshot"];
 
-export function distrusting({ workdir, writable, env, scratch }: Execution): string[] {
+export function distrusting({ workdir, writable, env, scratch }: Assignment): string[] {
   const temp = `${scratch()}/tmp`;
   makeFolder(temp);
   const { top, gitDir, commonDir } = findRepository(workdir)!;
@@ -38,7 +38,7 @@ export function distrusting({ workdir, writable, env, scratch }: Execution): str
 }
 
 /** Its sandbox starts each command by way of its own binary. */
-function installation(env: Execution["env"]): string {
+function installation(env: Assignment["env"]): string {
   const program = Deno.realPathSync(findProgram("codex", env)!);
   return /^.*?\/node_modules(?=\/)/.exec(program)?.[0] ?? dirname(program);
 }

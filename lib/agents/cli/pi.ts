@@ -11,10 +11,10 @@ export const adapter: Adapter = {
   resumeFlags: ["--continue", "-c", "--session", "--session-id", "--fork"],
   reader: (context) => new PiReader(context),
 
-  invocation(execution) {
-    const { model, writable, untrusted, limits } = execution;
+  invocation(assignment) {
+    const { model, writable, untrusted, limits } = assignment;
     const limited = limits.turns !== undefined || limits.outputTokens !== undefined;
-    const extension = limited ? `${execution.scratch()}/limits.js` : undefined;
+    const extension = limited ? `${assignment.scratch()}/limits.js` : undefined;
     if (extension) Deno.writeTextFileSync(extension, limitingExtension(limits));
     return {
       args: [
@@ -24,10 +24,10 @@ export const adapter: Adapter = {
           // Unlike the others, tools from MCP servers stay unless they are excluded.
           ...["--exclude-tools", "mcp__*"],
         ],
-        ...untrusted ? distrusting(execution) : [],
+        ...untrusted ? distrusting(assignment) : [],
         ...option("--model", model),
         ...option("--extension", extension),
-        ...execution.args,
+        ...assignment.args,
       ],
       boundsTurns: true,
     };

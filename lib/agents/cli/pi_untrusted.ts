@@ -1,9 +1,9 @@
 /** Keeps pi from obeying an untrusted checkout, and its file tools inside the workdir. */
 
-import type { Execution } from "../executor.ts";
+import type { Assignment } from "../adapter.ts";
 import { foldersOf } from "../folders.ts";
 
-export function distrusting({ workdir, env, scratch }: Execution): string[] {
+export function distrusting({ workdir, env, scratch }: Assignment): string[] {
   const guard = `${scratch()}/guard.js`;
   Deno.writeTextFileSync(guard, guardingExtension(workdir));
   const sessions = env.PI_CODING_AGENT_SESSION_DIR ||

@@ -9,7 +9,7 @@ import type { Answer, Owed } from "../events.ts";
 import { type Price, readerPrice, stepPrice } from "../projection.ts";
 import type { Amount } from "../run_budget.ts";
 import type { BudgetState } from "../state.ts";
-import { floorOf, ruleOnContext } from "./context_rule.ts";
+import { contextOf, ruleOnContext } from "./context_rule.ts";
 import { type Draft, requireOpen } from "./draft.ts";
 import { sayBudget, sayStop, stopFor } from "./lines.ts";
 import { type Observation, takeReading } from "./meter.ts";
@@ -109,7 +109,10 @@ export function admitNext(
     ...roles && { admitted: count, remaining: roles.slice(count) },
   };
   sayAnswer(draft, answer);
-  if (ruling?.kind === "high") sayContextHigh(draft, next, ruling);
+  if (ruling?.kind === "high") {
+    const [{ threshold, reason }, { depth }] = [ruling, state.settings.child!];
+    draft.say("CONTEXT_HIGH", contextOf(draft), { threshold, next, depth, reason });
+  }
   if (answer.delegate) return answer;
 
   const inStep = roles ? step ?? state.position ?? "none" : next;
@@ -241,21 +244,4 @@ function sayAnswer(draft: Draft, answer: Answer, isRepeat = false): void {
     const reading = draft.state.meter === "reading" ? " --reading N" : "";
     draft.say("DELEGATE", { steps: `${from}-${to}` }, `${shellLine(command)} --base REF${reading}`);
   }
-}
-
-function sayContextHigh(
-  draft: Draft,
-  next: string,
-  { threshold, reason }: { threshold: number; reason: string },
-): void {
-  const { call, state } = draft;
-  draft.say("CONTEXT_HIGH", {
-    call: call ?? "unknown",
-    call_floor: floorOf(state),
-    above_floor: call === undefined ? "unknown" : Math.max(0, call - floorOf(state)),
-    threshold,
-    next,
-    depth: state.settings.child!.depth,
-    reason,
-  });
 }

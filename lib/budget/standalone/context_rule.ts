@@ -1,13 +1,15 @@
 /** When each call has become so dear that the next steps are cheaper in a fresh session. */
 
-import type { Range } from "../events.ts";
+import type { MeterKind, Range } from "../events.ts";
 import { stepsIn } from "../projection.ts";
 import type { BudgetState } from "../state.ts";
+import type { Draft, Fields } from "./draft.ts";
 
 export const DEEPEST_CHILD = 3;
 
 /** What a call costs in a session that has only just begun. */
-const FLOORS = { reading: 150_000, claude: 40_000, codex: 40_000, pi: 40_000, estimate: 0 };
+const FLOORS: Partial<Record<MeterKind, number>> = { reading: 150_000, estimate: 0 };
+const TRANSCRIPT_FLOOR = 40_000;
 const THRESHOLDS = { start: 100_000, segment: 150_000 };
 
 export type ContextRuling =
@@ -16,8 +18,21 @@ export type ContextRuling =
   /** A child that cannot delegate goes on. */
   | { readonly kind: "high"; readonly threshold: number; readonly reason: string };
 
-export function floorOf({ settings, meter = "estimate" }: BudgetState): number {
-  return settings.callFloor ?? settings.plan?.context?.floor ?? FLOORS[meter];
+function floorOf({ settings, meter = "estimate" }: BudgetState): number {
+  return settings.callFloor ?? settings.plan?.context?.floor ?? FLOORS[meter] ?? TRANSCRIPT_FLOOR;
+}
+
+/** The per-call charge, as it is printed. */
+export function contextOf({ state, call }: Draft): Fields {
+  return {
+    call: call ?? "unknown",
+    call_floor: floorOf(state),
+    above_floor: call === undefined ? "unknown" : aboveFloor(state, call),
+  };
+}
+
+function aboveFloor(state: BudgetState, call: number): number {
+  return Math.max(0, call - floorOf(state));
 }
 
 export function ruleOnContext(
@@ -34,7 +49,7 @@ export function ruleOnContext(
   const threshold = plan.context?.[moment] ?? THRESHOLDS[moment];
   const isHigh = call === undefined
     ? moment === "segment" && !child?.parentMetered
-    : Math.max(0, call - floorOf(state)) >= threshold;
+    : aboveFloor(state, call) >= threshold;
   if (!range || !isHigh) return { kind: "low" };
   if (!child) return neverDelegate ? { kind: "stop" } : { kind: "delegate", range };
 

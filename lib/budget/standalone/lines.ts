@@ -7,7 +7,7 @@ import { balanceOf, itemise, statementOf } from "../balance.ts";
 import type { Stop } from "../events.ts";
 import { defaultShare, estimateOf, factorOf, medianCall, stepsIn } from "../projection.ts";
 import type { BudgetState } from "../state.ts";
-import { floorOf } from "./context_rule.ts";
+import { contextOf } from "./context_rule.ts";
 import type { Draft, Fields } from "./draft.ts";
 
 export function figuresOf(state: BudgetState): Fields {
@@ -33,14 +33,12 @@ export function meterOf({ meter, epoch }: BudgetState): Fields {
 }
 
 export function sayBudget(draft: Draft, next?: string, projected: Sum = ZERO): void {
-  const { state, call } = draft;
+  const { state } = draft;
   const median = medianCall(state);
   const factors = (["step", "dispatch"] as const)
     .map((kind) => `${kind}:${factorOf(state, kind)?.toFixed(3) ?? "prior"}`);
   draft.say("BUDGET", figuresOf(state), { tail: balanceOf(state).kept.tokens }, meterOf(state), {
-    call: call ?? "unknown",
-    call_floor: floorOf(state),
-    above_floor: call === undefined ? "unknown" : Math.max(0, call - floorOf(state)),
+    ...contextOf(draft),
     next: next ?? "none",
     projected: projected.tokens,
     calibration: [...factors, ...median === undefined ? [] : [`call:${median}`]].join(","),

@@ -1,5 +1,7 @@
 /** Turns what the meters show into events. */
 
+import type { AgentId } from "../../agents/registry.ts";
+import type { TranscriptAgent } from "../../transcripts/call.ts";
 import { isCapped } from "../amounts.ts";
 import type { MeterKind, Reading } from "../events.ts";
 import type { BudgetState } from "../state.ts";
@@ -26,8 +28,13 @@ export interface Observation extends Counters {
   readonly sessions: readonly SessionTotal[];
 }
 
-export function readsTranscripts(meter: MeterKind | undefined): meter is "claude" | "codex" | "pi" {
+export function readsTranscripts(meter: MeterKind | undefined): meter is TranscriptAgent {
   return meter !== undefined && meter !== "reading" && meter !== "estimate";
+}
+
+/** The records of the others have no dollars, or get them only as the session ends. */
+export function needsPrices(agent: AgentId): boolean {
+  return agent !== "pi" && agent !== "opencode";
 }
 
 /** Begins to count with a meter, from where its counters stand. What was used so far stays. */

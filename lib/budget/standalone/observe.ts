@@ -6,6 +6,7 @@ import type { BudgetState } from "../state.ts";
 import {
   COUNTER,
   type Counters,
+  needsPrices,
   type Observation,
   ownSource,
   readsTranscripts,
@@ -57,8 +58,7 @@ export async function observeAfresh(
 ): Promise<Observation> {
   if (!readsTranscripts(meter)) return { ...choice, sessions: [] };
   const { chooseSource, requireSource, unavailable } = await import("./sessions.ts");
-  // Claude Code writes its dollars only when it exits, and Codex never does.
-  if (state.cap.usd !== null && meter !== "pi" && state.files.prices === undefined) {
+  if (state.cap.usd !== null && needsPrices(meter) && state.files.prices === undefined) {
     throw unavailable(`a dollar cap on the ${meter} meter needs --prices FILE.`);
   }
   return { ...choice, sessions: [await requireSource(state, await chooseSource(meter, choice))] };

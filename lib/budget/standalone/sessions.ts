@@ -1,5 +1,6 @@
 /** Reads the transcripts that a budget counts. */
 
+import type { AgentId } from "../../agents/registry.ts";
 import { defaultRoot, prepareRoot } from "../../ledger/root.ts";
 import { totalTokens } from "../../ledger/usage.ts";
 import { readEnvironment } from "../../platform/env.ts";
@@ -12,6 +13,7 @@ import {
   claudeSessionsContaining,
   readSession,
   type SessionCursor,
+  type SessionReading,
   type TranscriptAgent,
 } from "../../transcripts/session.ts";
 import type { MeterKind } from "../events.ts";
@@ -61,15 +63,12 @@ export async function readSource(
   source: string,
 ): Promise<SessionTotal | undefined> {
   const colon = source.indexOf(":");
-  const [agent, session] = [source.slice(0, colon) as TranscriptAgent, source.slice(colon + 1)];
+  const [agent, session] = [source.slice(0, colon) as AgentId, source.slice(colon + 1)];
   const stored = marks.get(source)?.tokens ?? 0;
-  const cache = join(defaultRoot(), "meters", `${encodeURIComponent(source)}.json`);
-  const cached = ifPresent(() => Deno.readTextFileSync(cache)) ?? "";
-  const cursor = parseObject(cached) as SessionCursor | undefined;
-  const found = await readSession(agent, session, { env: readEnvironment(), cursor });
+  const found = agent === "cursor-agent"
+    ? await readLog(session)
+    : await readTranscripts(agent, session, source);
   if (!found) return;
-  const latest = JSON.stringify(found.cursor);
-  if (latest !== cached) keepCursor(cache, latest);
 
   const prices = files.prices === undefined ? undefined : await loadPrices(files.prices);
   const { usd, unpriced } = costOf(found.usage, prices);
@@ -94,6 +93,28 @@ export async function requireSource(
     `there is no transcript of the session ${source}, so its spend cannot be seen. ` +
       "Put it back, or name the present session with --session ID to start or resume.",
   );
+}
+
+type Found = Pick<SessionReading, "usage" | "lastCallTokens">;
+
+async function readLog(path: string): Promise<Found | undefined> {
+  const { readSavedOutput } = await import("../../agents/saved_output.ts");
+  const { usage } = await readSavedOutput("cursor-agent", path);
+  return usage && { usage, lastCallTokens: null };
+}
+
+async function readTranscripts(
+  agent: TranscriptAgent,
+  session: string,
+  source: string,
+): Promise<Found | undefined> {
+  const cache = join(defaultRoot(), "meters", `${encodeURIComponent(source)}.json`);
+  const cached = ifPresent(() => Deno.readTextFileSync(cache)) ?? "";
+  const cursor = parseObject(cached) as SessionCursor | undefined;
+  const found = await readSession(agent, session, { env: readEnvironment(), cursor });
+  const latest = found ? JSON.stringify(found.cursor) : cached;
+  if (latest !== cached) keepCursor(cache, latest);
+  return found;
 }
 
 /** A cursor only saves reading: the totals are in the ledger. So it is not synced. */
