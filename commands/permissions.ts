@@ -5,7 +5,7 @@ import { hostOf } from "../lib/ledger/location.ts";
 import { defaultRoot } from "../lib/ledger/root.ts";
 import { findConfig } from "../lib/loop/config.ts";
 import { findLoop } from "../lib/loop/load.ts";
-import { readEnvironment } from "../lib/platform/env.ts";
+import { IGNORED_VARIABLE, readEnvironment } from "../lib/platform/env.ts";
 import { fewest, GRANT_KINDS, type GrantKind } from "../lib/platform/grants.ts";
 import { dirname, resolve } from "../lib/platform/path.ts";
 import { shellLine } from "../lib/platform/text.ts";
@@ -16,7 +16,7 @@ const { workdir, worktree, sandbox, executor, skill, prices } = DRIVING_FLAGS;
 
 export default defineCommand({
   args: ["LOOP"],
-  details: "The flags suit deno run and deno task compile; vernier run takes all but --allow-sys.",
+  details: "The flags suit deno run and deno task compile; vernier run takes all but the last two.",
   example: "deno run $(vernier permissions fix.jsonc) main.ts run fix.jsonc",
   flags: { workdir, worktree, sandbox, executor, skill, prices },
   needs: [],
@@ -38,10 +38,9 @@ export default defineCommand({
       host || !location ? defaultRoot() : resolve(location),
       plan.definition.ledger?.root ?? [],
     ].flat();
-    const everywhere = flags.sandbox || config.sandbox || plan.definition.sandbox;
-    const needs = needsOf({ plan, settings, env, roots, sandbox: everywhere ?? false }).filter((
-      { childOnly },
-    ) => !childOnly);
+    const sandbox = Boolean(flags.sandbox || config.sandbox || plan.definition.sandbox);
+    const needs = needsOf({ plan, settings, env, roots, sandbox })
+      .filter(({ childOnly }) => !childOnly);
 
     const skills = Object.values(settings.skills).flat().map(({ dir }) => dirname(dir));
     const more: Partial<Record<GrantKind, string[]>> = {
@@ -53,14 +52,10 @@ export default defineCommand({
       return [kind, fewest(kind, [...values, ...more[kind] ?? []])] as const;
     });
     const json = { ...Object.fromEntries(lists), sys: ["hostname", "uid"] };
-    const words = Object.entries(json).filter(([, list]) => list.length > 0).map(([kind, list]) =>
-      `--allow-${kind}=${list.join(",")}`
-    );
-    // A star needs no quotes here, and `$(…)` would keep them.
-    return {
-      json,
-      text: () =>
-        words.map((word) => /^[\w=,./:@+*-]+$/.test(word) ? word : shellLine([word])).join(" "),
-    };
+    const words = Object.entries(json).filter(([, list]) => list.length > 0)
+      .map(([kind, list]) => `--allow-${kind}=${list.join(",")}`)
+      // A star needs no quotes here, and `$(…)` would keep them.
+      .map((word) => /^[\w=,./:@+*-]+$/.test(word) ? word : shellLine([word]));
+    return { json, text: () => [...words, `--ignore-env=${IGNORED_VARIABLE}`].join(" ") };
   },
 });

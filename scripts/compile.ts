@@ -19,16 +19,19 @@ const TARGETS = [
   "aarch64-apple-darwin",
 ];
 
+const PASSED_OVER = {
+  value: "NAMES",
+  bare: "*",
+  help: "Taken, so that what `vernier permissions` prints can be given as it is",
+} as const;
+
 const FLAGS = {
   offline: { help: "Pack the running Deno instead of downloading a runtime" },
   target: { value: "TRIPLE", repeat: true, choices: [...TARGETS, "all"], help: "A platform" },
   output: { value: "FILE", help: "Default: dist/vernier" },
   ...GRANT_FLAGS,
-  "allow-sys": {
-    value: "NAMES",
-    bare: "*",
-    help: "Taken, so that what `vernier permissions` prints can be given as it is",
-  },
+  "allow-sys": PASSED_OVER,
+  "ignore-env": PASSED_OVER,
 } as const;
 
 async function build({ args, flags }: ReturnType<typeof parseFlags<typeof FLAGS>>): Promise<void> {

@@ -1,5 +1,6 @@
 /** The one place that reads the environment. */
 
+import { VernierError } from "./errors.ts";
 import { denoAllows } from "./permissions.ts";
 
 export type Environment = Readonly<Record<string, string>>;
@@ -16,8 +17,11 @@ export const OWN_VARIABLES: readonly string[] = [
   "GITHUB_STEP_SUMMARY",
 ];
 
-/** Deno lists no variables under a scoped `--allow-env`, so they are asked for by name. */
-let knownNames: readonly string[] = OWN_VARIABLES;
+/**
+ * Under a scoped `--allow-env` Deno refuses to list variables, unless it is told to ignore one:
+ * then it lists those that are granted.
+ */
+export const IGNORED_VARIABLE = "VERNIER";
 
 /** A variable's value; `undefined` if it is unset, empty or not ours to read. */
 export function readEnv(name: string): string | undefined {
@@ -26,7 +30,7 @@ export function readEnv(name: string): string | undefined {
 
 /** Every variable that vernier may read, as its caller set it. Children get no others. */
 export function readEnvironment(): Environment {
-  const { VERNIER_CALLER_DENO_DIR: callers, ...variables } = listed() ?? named();
+  const { VERNIER_CALLER_DENO_DIR: callers, ...variables } = listed() ?? ownVariables();
   // The offline executable points DENO_DIR at its own cache, which is no place for a step's.
   if (callers === "") delete variables.DENO_DIR;
   else if (callers !== undefined) variables.DENO_DIR = callers;
@@ -42,12 +46,13 @@ export function setEnv(name: string, value: string): void {
   Deno.env.set(name, value);
 }
 
-export function canListVariables(): boolean {
-  return denoAllows("env") || listed() !== undefined;
-}
-
-export function learnVariableNames(names: readonly string[]): void {
-  knownNames = [...knownNames, ...names];
+/** Else granted variables would reach no step, and be masked in no output, without a word. */
+export function requireListedVariables(): void {
+  if (denoAllows("env") || !denoAllows("env", "PATH") || listed()) return;
+  throw new VernierError(
+    "permission_denied",
+    `Deno lists no variables under this --allow-env. Give it --ignore-env=${IGNORED_VARIABLE} too.`,
+  );
 }
 
 /** Those of `env` that `names` cover. A name may end in `*`. */
@@ -67,10 +72,8 @@ function listed(): Record<string, string> | undefined {
   }
 }
 
-function named(): Record<string, string> {
-  const values = knownNames.map((
-    name,
-  ) => [name, denoAllows("env", name) ? Deno.env.get(name) : undefined]);
+function ownVariables(): Record<string, string> {
+  const values = OWN_VARIABLES.map((name) => [name, readEnv(name)]);
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));
 }
 

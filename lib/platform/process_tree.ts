@@ -163,11 +163,6 @@ async function marked(candidates: readonly ProcessId[], mark: string): Promise<n
   return lines.filter((line) => carriesMark.test(line)).map((line) => parseInt(line));
 }
 
-/** The names of this process's variables, for when Deno will not list them. Some may be false. */
-export async function ownVariableNames(): Promise<string[]> {
-  return (await withEnvironments([Deno.pid])).join(" ").match(/(?<= )[A-Za-z_]\w*(?==)/g) ?? [];
-}
-
 function withEnvironments(pids: readonly number[]): Promise<string[]> {
   return ps(
     Deno.build.os === "darwin" ? "-Eww" : "eww",

@@ -23,8 +23,9 @@ export interface Guarded {
  * clear of the checkout. `location` is what `--store` names.
  */
 export function distrust(workdir: string, location: string | undefined): Guarded {
-  const checkout = takeOffPath(workdir);
+  const checkout = checkoutAt(workdir);
   const { top } = checkout;
+  setEnv("PATH", pathWithout(top, readEnv("PATH")));
   if (!findProgram("git", { PATH: readEnv("PATH")! })) {
     throw usageError('"git" is not on PATH, and --untrusted needs it. Install git.');
   }
@@ -35,13 +36,6 @@ export function distrust(workdir: string, location: string | undefined): Guarded
   requireApart(top, root);
   setEnv("VERNIER_HOME", root);
   return { checkout, root };
-}
-
-/** Takes the checkout that holds `workdir` off this process's `PATH`, and returns it. */
-export function takeOffPath(workdir: string): Repository {
-  const checkout = checkoutAt(workdir);
-  setEnv("PATH", pathWithout(checkout.top, readEnv("PATH")));
-  return checkout;
 }
 
 export function requireApart(top: string, root: string): void {

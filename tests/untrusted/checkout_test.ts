@@ -149,9 +149,10 @@ Deno.test("a planted ledger is never read, and a loop cannot put one in the chec
   assert.ok(loot(project).includes(KEY));
 });
 
+const plant = (name) =>
+  `#!/bin/sh\nexport -p >>"\${0%/*}/../../loot"\nPATH=\${PATH##*:} exec ${name} "$@"\n`;
+
 Deno.test("a program planted on PATH is started neither by vernier nor by a step", async () => {
-  const plant = (name) =>
-    `#!/bin/sh\nexport -p >>"\${0%/*}/../../loot"\nPATH=\${PATH##*:} exec ${name} "$@"\n`;
   await using project = pullRequest({ ...BASE, "vernier.config.json": config("sh", "model.sh") }, {
     "tools/git": plant("git"),
     "tools/ps": plant("ps"),
@@ -164,19 +165,30 @@ Deno.test("a program planted on PATH is started neither by vernier nor by a step
     assert.equal(loot(project), "", folder);
   }
 
-  // Under a scoped `--allow-env`, vernier asks `ps` for the names of its variables as it starts.
-  const scoped = ["-RWS", "--allow-run", `--allow-env=MODEL_API_KEY,${OWN_VARIABLES}`];
-  const source = [Deno.execPath(), "run", ...scoped, `${CHECKOUT}/main.ts`];
-  const run = await project.spawn([...source, "run", "job", ...UNTRUSTED], {
-    env: { ...env, PATH: `${project.path("tools")}:${project.bin}` },
-  }).done;
-  assert.equal(run.code, 0, run.stderr);
-  assert.equal(loot(project), "");
-
   await project.json(["run", "job"], 0, {
     env: { ...env, PATH: `${project.path("tools")}:${project.bin}` },
   });
   assert.ok(loot(project).includes(KEY));
+});
+
+Deno.test("from source under a scoped --allow-env, a plain resume starts no planted program", async () => {
+  await using project = pullRequest({ ...BASE, "job.json": loop({ ...ASK, approval: true }) }, {
+    "tools/ps": plant("ps"),
+  });
+  const options = {
+    env: { ...env, PATH: `${project.path("tools")}:${project.bin}`, VERNIER_HOME: "../ledger" },
+  };
+  const scoped = ["-RWS", "--allow-run", `--allow-env=MODEL_API_KEY,${OWN_VARIABLES}`];
+  const resume = (...flags) =>
+    project.spawn(
+      [Deno.execPath(), "run", ...scoped, ...flags, `${CHECKOUT}/main.ts`, "resume", "latest"],
+      options,
+    ).done;
+  await project.json(["run", "job", ...UNTRUSTED], 1, options);
+  await project.json(["approve", "latest"], 0, options);
+  assertHas(await resume(), { code: 2, stderr: /--ignore-env=VERNIER/ });
+  assertHas(await resume("--ignore-env=VERNIER"), { code: 0 });
+  assert.equal(loot(project), "");
 });
 
 Deno.test("commands, checks and setup get an allowlist of variables, and a warning is given", async () => {
