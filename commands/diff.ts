@@ -26,7 +26,7 @@ export default defineCommand({
     // A pipe gets the patch byte for byte; a terminal must not obey what is in it.
     const write = (chunk: Uint8Array): void =>
       json || stdout.isTerminal ? splitter.push(chunk) : stdout.write(chunk);
-    const { changes, hasContent, masked } = await diffRun(await store(), runId, {
+    const { changes, unstored, hasContent, masked } = await diffRun(await store(), runId, {
       step,
       unmasked,
       workdir,
@@ -40,20 +40,12 @@ export default defineCommand({
 
     if (json) {
       const changed = [...new Set(changes.map(({ path }) => path))];
-      return {
-        json: {
-          runId,
-          step: step ?? null,
-          changed,
-          changes,
-          patch: hasContent ? lines.join("") : null,
-        },
-      };
+      const patch = hasContent ? lines.join("") : null;
+      return { json: { runId, step: step ?? null, changed, changes, unstored, patch } };
     }
     const describe = (list: typeof changes): string =>
       list.map(({ kind, path }) => `${kind} ${oneLine(path, 1000)}`).join("\n");
     if (!hasContent) return { text: () => describe(changes) };
-    const unstored = changes.filter(({ path }) => /(^|\/)(\.git\/|\.env)/.test(path));
     if (unstored.length > 0) stderr.line(`Changed too, but never stored:\n${describe(unstored)}`);
     if (changes.length === 0) stderr.line("Nothing changed.");
     return {};

@@ -1,4 +1,4 @@
-import { type Restoration, restoreRun } from "../lib/engine/changes.ts";
+import { type Restoration, restoreRun } from "../lib/engine/restore.ts";
 import { findRun } from "../lib/ledger/run_id.ts";
 import { usageError } from "../lib/platform/errors.ts";
 import { plural } from "../lib/platform/text.ts";

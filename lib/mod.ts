@@ -25,7 +25,8 @@
 
 export type { Execution, Failure, Outcome, Progress, StepSpec, Values } from "./agents/executor.ts";
 export { type Answer, answerRun } from "./engine/answer.ts";
-export { diffRun, restoreRun } from "./engine/changes.ts";
+export { diffRun } from "./engine/changes.ts";
+export { restoreRun } from "./engine/restore.ts";
 export type { CreateOptions } from "./engine/create.ts";
 export type { DriveOptions } from "./engine/drive.ts";
 export { resumeRun, runLoop } from "./engine/operations.ts";

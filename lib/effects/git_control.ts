@@ -15,12 +15,9 @@ import {
   resolveConfigPath,
   type Setting,
 } from "./git_config.ts";
-import type { Comparison } from "./observer.ts";
+import { BROKEN, type Comparison, EXCLUDE, HEAD } from "./observer.ts";
 import { differences, overlaid, type Rows, rowsOf } from "./table.ts";
 import { filesBelow, walk } from "./walk.ts";
-
-export const HEAD = ".git/HEAD";
-export const EXCLUDE = ".git/info/exclude";
 
 export interface Control {
   /** By the names that a `Change` gives them. */
@@ -34,7 +31,7 @@ export interface Control {
 export const NO_CONTROL: Control = { files: [], branches: [], branch: null };
 
 export function isControlPath(path: string): boolean {
-  return path.startsWith(".git/");
+  return isInside(".git", path);
 }
 
 /** `own` are vernier's folders, whose lines in the exclude file are not a step's doing. */
@@ -63,6 +60,18 @@ export async function readControl(
   return { files: rowsOf(files), branches: rowsOf(branches), branch };
 }
 
+/** Git cannot read the repository, for this reason. */
+export function broken(control: Control, cause: string): Control {
+  return { ...control, files: rowsOf([...control.files, [BROKEN, cause]]) };
+}
+
+/** Every file that may hold a repository's settings, those of its submodules too. */
+export function configFiles({ gitDir, commonDir }: Repository): string[] {
+  const submodules = submodulesIn(`${gitDir}/modules`).map((name) => `${gitDir}/modules/${name}`);
+  return [...new Set([commonDir, gitDir, ...submodules])]
+    .flatMap((folder) => [`${folder}/config`, `${folder}/config.worktree`]);
+}
+
 /** The ignore files that lie outside the work tree, the weakest first. */
 export function outerIgnoreFiles(repository: Repository): string[] {
   const settings = [...readPersonalConfig(), ...localConfig(repository)];
@@ -83,7 +92,11 @@ export function compareControl(before: Control, after: Control): Comparison {
         ? `branch ${path} was deleted; it was at ${was}`
         : `branch ${path} moved from ${was} to ${is}`;
     });
-  return { changes: differences(new Map(before.files), new Map(after.files)), notes };
+  const [earlier, files] = [new Map(before.files), new Map(after.files)];
+  if (files.has(BROKEN) && !earlier.has(BROKEN)) {
+    notes.unshift(`git can no longer read the repository: ${files.get(BROKEN)}`);
+  }
+  return { changes: differences(earlier, files), notes };
 }
 
 export function overlayControl(base: Control, source: Control, paths: readonly string[]): Control {

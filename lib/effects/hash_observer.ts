@@ -2,7 +2,7 @@
 
 import { snapshotStore } from "../ledger/root.ts";
 import { relative } from "../platform/path.ts";
-import { findRepository } from "../platform/repository.ts";
+import { findRepository, repositoryAt } from "../platform/repository.ts";
 import { Documents } from "./documents.ts";
 import { ifReadable, type Known, refreshed, UNREADABLE } from "./fingerprints.ts";
 import {
@@ -115,8 +115,8 @@ export class HashObserver implements Observer {
     }
     await Promise.all(reads);
     for (const folder of repositories) {
-      const repository = findRepository(`${this.#workdir}/${folder}`);
-      if (repository?.top !== `${this.#workdir}/${folder}`) continue;
+      const repository = repositoryAt(`${this.#workdir}/${folder}`);
+      if (!repository) continue;
       for (const [name, print] of (await readControl(repository, this.#own)).files) {
         paths.push(`${folder}/${name}`);
         this.#learn(`${folder}/${name}`, ["", print]);

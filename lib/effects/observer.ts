@@ -8,11 +8,16 @@ export type ObserverKind = "git" | "hash";
  */
 export type Snapshot = string;
 
+/** The checked-out branch or commit. */
+export const HEAD = ".git/HEAD";
+export const EXCLUDE = ".git/info/exclude";
+/** Added when git can no longer read the repository. */
+export const BROKEN = ".git";
+
 export interface Change {
   /**
    * Relative to the workdir, so it starts with `../` elsewhere in the repository. Git's own files
-   * are `.git/hooks/NAME`, `.git/config`, `.git/info/exclude` and `.git/HEAD` (the checked-out
-   * branch or commit moved), wherever the git directory is.
+   * are `.git/hooks/NAME`, `.git/config` and the three above, wherever the git directory is.
    */
   readonly path: string;
   readonly kind: "added" | "modified" | "deleted";
@@ -35,6 +40,8 @@ export interface ObserverOptions {
   readonly excluded: readonly string[];
   /** Globs to observe although git ignores them. */
   readonly watch: readonly string[];
+  /** A snapshot taken in this very folder. With it, the git observer opens although `.git` is gone. */
+  readonly earlier?: Snapshot;
 }
 
 export interface Observer extends AsyncDisposable {
@@ -53,13 +60,13 @@ export interface Observer extends AsyncDisposable {
 }
 
 export interface SnapshotContent {
-  /** Streams a patch that `git apply` takes, or a diffstat. */
+  /** Streams a patch that `git apply` takes, or a diffstat. Returns the changes that it lacks. */
   diff(
     before: Snapshot,
     after: Snapshot,
     format: "patch" | "stat",
     write: (chunk: Uint8Array) => void,
-  ): Promise<void>;
+  ): Promise<readonly Change[]>;
   /**
    * Turns the work tree, which is at `current`, into `target`. The user's index and refs stay as
    * they are. Returns the changes that it could not undo, as their content is never stored.

@@ -2,7 +2,10 @@
 
 import { snapshotStore } from "../ledger/root.ts";
 import { usageError } from "../platform/errors.ts";
-import { findRepository } from "../platform/repository.ts";
+import { isInside } from "../platform/path.ts";
+import { findRepository, type Repository } from "../platform/repository.ts";
+import { Documents } from "./documents.ts";
+import type { Manifest } from "./git/manifest.ts";
 import type { Observer, ObserverOptions } from "./observer.ts";
 import { StoreUse } from "./store_use.ts";
 
@@ -35,7 +38,7 @@ export async function openObserver(options: ObserverOptions): Promise<Observer> 
 }
 
 async function load(options: ObserverOptions): Promise<Observer> {
-  const repository = findRepository(options.workdir);
+  const repository = options.kind === "git" ? await repositoryOf(options) : undefined;
   const observed = options.kind === "git" ? repository?.top : options.workdir;
   if (observed === Deno.realPathSync(options.root)) {
     throw usageError(
@@ -57,4 +60,17 @@ async function load(options: ObserverOptions): Promise<Observer> {
     ? undefined
     : new (await import("./git/watched.ts")).Watched(repository.top, options);
   return new GitObserver(options, repository, watched);
+}
+
+/** The workdir's repository, or where it was if it is gone. One further out must not stand in. */
+async function repositoryOf(options: ObserverOptions): Promise<Repository | undefined> {
+  const { workdir, root, earlier } = options;
+  const found = findRepository(workdir);
+  if (earlier === undefined) return found;
+  // Whatever needs a lost snapshot will say so.
+  const manifest = await new Documents(snapshotStore(root)).get<Manifest>(earlier).catch(() => {});
+  if (!manifest) return found;
+  const top = manifest.prefix ? workdir.slice(0, -manifest.prefix.length - 1) : workdir;
+  if (found && isInside(top, found.top)) return found;
+  return { top, gitDir: `${top}/.git`, commonDir: `${top}/.git` };
 }

@@ -1,6 +1,7 @@
 /** Judges changes against what a step may change. */
 
 import { matcher } from "../platform/glob.ts";
+import { HEAD } from "./observer.ts";
 
 export interface Scope {
   readonly allow: readonly string[];
@@ -17,8 +18,6 @@ export interface Judgement {
   readonly movedHead: boolean;
 }
 
-const HEAD = ".git/HEAD";
-
 export function isGitControl(path: string): boolean {
   return /(^|\/)\.git(\/|$)/.test(path);
 }
@@ -32,7 +31,7 @@ export function judge(
   const [isAllowed, isIgnored] = [guarded(scope.allow), guarded(scope.ignore)];
   const isProtected = matcher(scope.protect);
   const accepted = new Set(excused);
-  const movedHead = scope.allow.length > 0 && paths.includes(HEAD) && !scope.protect.includes(HEAD);
+  const movedHead = scope.allow.length > 0 && paths.includes(HEAD) && !guarded(scope.protect)(HEAD);
   const { ignored = [], changed = [] } = Object.groupBy(
     paths.filter((path) => !(movedHead && path === HEAD)),
     (path) => isIgnored(path) ? "ignored" : "changed",

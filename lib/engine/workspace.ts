@@ -40,18 +40,20 @@ export class Workspaces {
   }
 
   #open(track: Track): Promise<Observer> {
-    const { state: { settings, plan }, claim, store } = this.#run;
-    return this.#observers.getOrInsertComputed(
-      track.tree,
-      async () =>
-        (await import("../effects/open_observer.ts")).openObserver({
-          kind: settings.observer!,
-          workdir: this.dirOf(track),
-          root: Deno.realPathSync(claim.root),
-          excluded: store.localFolders(),
-          watch: plan.tasks.flatMap(({ scope }) => scope.watch),
-        }),
-    );
+    return this.#observers.getOrInsertComputed(track.tree, async () => {
+      const { state, claim, store, tally } = this.#run;
+      const workdir = this.dirOf(track);
+      // A folder that the run was moved to must be a repository: it may have been named by mistake.
+      const isItsOwn = track.tree?.setup || workdir === tally.meta!.workdir;
+      return (await import("../effects/open_observer.ts")).openObserver({
+        kind: state.settings.observer!,
+        workdir,
+        root: Deno.realPathSync(claim.root),
+        excluded: store.localFolders(),
+        watch: state.plan.tasks.flatMap(({ scope }) => scope.watch),
+        earlier: isItsOwn ? tracksOf(state).find(({ origin }) => origin)?.origin : undefined,
+      });
+    });
   }
 
   /** A track's work tree as it is now; `undefined` if its group observes for it. */
@@ -121,9 +123,11 @@ export class Workspaces {
   /** What the open steps in a track's work tree are judged against. */
   #baselines({ tree }: Track): string[] {
     return tracksOf(this.#run.state).filter((track) => track.tree === tree && !track.end)
-      .flatMap((
-        { visit, origin, lane },
-      ) => [visit.baseline, visit.slot.checking?.snapshot, lane && origin])
+      .flatMap(({ visit: { baseline, slot }, origin, lane }) => [
+        baseline,
+        slot.checking?.snapshot,
+        lane && origin,
+      ])
       .filter((name): name is string => !!name);
   }
 

@@ -13,18 +13,26 @@ export interface Repository {
   readonly commonDir: string;
 }
 
+/** All that a `.git` holds where it is a file. */
+const GIT_FILE = /^gitdir: ([^\0]+)$/;
+
 /** The nearest repository at or above an absolute folder. */
 export function findRepository(folder: string): Repository | undefined {
   for (const top of ancestors(folder)) {
-    const dotGit = join(top, ".git");
-    if (!denoAllows("read", dotGit)) return;
-    const info = ifPresent(() => Deno.statSync(dotGit));
-    if (!info) continue;
-    const gitDir = info.isDirectory
-      ? dotGit
-      : resolve(top, Deno.readTextFileSync(dotGit).replace(/^gitdir: /, "").trim());
-    if (!exists(join(gitDir, "HEAD"))) continue;
-    const common = ifPresent(() => Deno.readTextFileSync(join(gitDir, "commondir")));
-    return { top, gitDir, commonDir: resolve(gitDir, common?.trim() ?? ".") };
+    if (!denoAllows("read", join(top, ".git"))) return;
+    const repository = repositoryAt(top);
+    if (repository) return repository;
   }
+}
+
+/** The repository whose work tree begins in this very folder. */
+export function repositoryAt(top: string): Repository | undefined {
+  const dotGit = join(top, ".git");
+  const info = ifPresent(() => Deno.statSync(dotGit));
+  const named = info?.isFile ? GIT_FILE.exec(Deno.readTextFileSync(dotGit).trim())?.[1] : undefined;
+  if (!info?.isDirectory && named === undefined) return;
+  const gitDir = resolve(top, named ?? ".git");
+  if (!exists(join(gitDir, "HEAD"))) return;
+  const common = ifPresent(() => Deno.readTextFileSync(join(gitDir, "commondir")));
+  return { top, gitDir, commonDir: resolve(gitDir, common?.trim() ?? ".") };
 }

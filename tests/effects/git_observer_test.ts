@@ -194,11 +194,13 @@ Deno.test("a name that is not UTF-8 is followed like any other", async () => {
   assert.deepEqual(await run.step("true"), []);
 });
 
-Deno.test("a git error is an error", async () => {
+Deno.test("a repository that git cannot read is an error at first, and a change later", async () => {
   await using project = Project.repository();
   await using run = await observe(project, "git");
-  await assert.rejects(run.step("echo broken >.git/index"), /git ls-files failed/);
-  await assert.rejects(run.step("rm -rf .git"), /not a git repository/);
+  assert.deepEqual(await run.step("echo broken >.git/index; touch a"), ["+.git", "+a"]);
+  assert.match(run.notes[0], /git ls-files failed/);
+  await assert.rejects(run.observer.snapshot(), /git ls-files failed/);
+  assert.deepEqual(await run.step("rm .git/index; git reset -q"), ["-.git"]);
 });
 
 Deno.test("a snapshot whose packed files are gone is lost", async () => {

@@ -172,3 +172,62 @@ Deno.test("restore brings back uncommitted work, and can be undone", async () =>
   await project.json(["restore", "latest", "--undo"]);
   assert.equal(project.sh("git status -s"), "?? left\n");
 });
+
+const BREAKAGES = [
+  "rm -rf .git",
+  "rm -rf .git; printf 'a\\0b' >.git",
+  "rm .git/HEAD",
+  "rm -rf .git/objects/*",
+  "echo broken >.git/index",
+  "echo '[broken' >>.git/config",
+  "rm -rf .git; git init -q ..",
+];
+
+for (const line of BREAKAGES) {
+  Deno.test(`a step that breaks the repository pauses, and the files come back: ${line}`, async () => {
+    await using project = Project.repository({ "app/a": "" });
+    project.write({ "app/draft": "mine" });
+    const effects = { allow: ["**", "../**"] };
+    define(project, [sh(`rm draft; cd ..; rm README.md; ${line}`, { effects })]);
+    assertHas(await project.json(["run", LOOP, "--workdir", "app"], 1), { reason: "scope" });
+    assert.ok(observed(project).unexpected.includes(".git"));
+    assertHas(await project.json(["diff", "latest"]), { patch: /^-mine$/m });
+    await project.json(["restore", "latest"]);
+    assert.equal(project.sh("cat README.md app/draft"), "A project.\nmine");
+  });
+}
+
+Deno.test("a run goes on once its repository is back", async () => {
+  await using project = Project.repository();
+  define(project, [sh("test -e ../saved || mv .git ../saved"), sh("true")]);
+  assertHas(await project.json(["run", LOOP], 1), { reason: "scope" });
+  await project.json(["retry", "latest"]);
+  assertHas(await project.json(["resume", "latest"], 2), { error: /not in a git repository/ });
+  project.sh("cp -a ../saved .git");
+  assertHas(await project.json(["resume", "latest"]), { status: "done" });
+});
+
+Deno.test("restore refuses a folder that is no repository and was never the run's", async () => {
+  await using project = Project.repository();
+  project.write({ "../other/letter": "keep" });
+  define(project, [sh("touch stray")]);
+  await project.json(["run", LOOP], 1);
+  await project.json(["restore", "latest", "--workdir", "../other"], 2);
+  assert.equal(project.sh("ls ../other"), "letter\n");
+  assertHas(await project.json(["restore", "latest"]), { changes: [{ path: "stray" }] });
+});
+
+Deno.test("protecting git's folder forbids a commit", async () => {
+  await using project = Project.repository();
+  const effects = { allow: ["**"], protect: [".git/**"] };
+  define(project, [sh("git commit -q --allow-empty -m x", { effects })]);
+  await assertEscalates(project, ["run", LOOP], [".git/HEAD"]);
+});
+
+Deno.test("diff names what its patch lacks", async () => {
+  await using project = Project.repository();
+  define(project, [sh("truncate -s 33M big; touch .env a", { effects: { allow: ["*"] } })]);
+  await project.json(["run", LOOP]);
+  const { stderr } = await project.vernier(["diff", "latest"]);
+  assert.equal(stderr, "Changed too, but never stored:\nadded .env\nadded big\n");
+});

@@ -5,10 +5,11 @@ import { GitFailed } from "../../platform/git.ts";
 import { relative, resolve } from "../../platform/path.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { Documents } from "../documents.ts";
-import { compareControl, HEAD, isControlPath, overlayControl } from "../git_control.ts";
+import { compareControl, isControlPath, overlayControl } from "../git_control.ts";
 import {
   type Change,
   type Comparison,
+  HEAD,
   type Observer,
   type ObserverOptions,
   type Snapshot,
@@ -73,12 +74,8 @@ export class GitObserver implements Observer, SnapshotContent {
     const { documents, store } = this.#parts;
     const [under, over] = [await this.#load(base), await this.#load(source)];
     const taken = new Set(paths.map((path) => this.#fromTop(path)));
-    const rules = rowsOf(
-      overlaid(new Map(under.rules), new Map(over.rules), [
-        ...taken,
-        ...paths.filter(isControlPath),
-      ]),
-    );
+    const ruleFiles = [...taken, ...paths.filter(isControlPath)];
+    const rules = rowsOf(overlaid(new Map(under.rules), new Map(over.rules), ruleFiles));
     const changes = await this.#treeChanges(under, over);
     const [hashedUnder, hashedOver] = [new Map(under.hashed), new Map(over.hashed)];
     if (flatten(rules) !== flatten(under.rules)) {
@@ -89,14 +86,12 @@ export class GitObserver implements Observer, SnapshotContent {
     const project = under.project === over.project ? under.project : await documents.putTable(
       await this.#overlayProject(under, over, [...taken], paths.includes(HEAD)),
     );
+    const modesUnder = await documents.getTable(under.modes);
+    const modesOver = await documents.getTable(over.modes);
     const manifest: Manifest = {
       prefix: under.prefix,
       tree: await store.apply(under.tree, changes.filter(({ path }) => taken.has(path))),
-      modes: await documents.putTable(
-        overlaid(await documents.getTable(under.modes), await documents.getTable(over.modes), [
-          ...taken,
-        ]),
-      ),
+      modes: await documents.putTable(overlaid(modesUnder, modesOver, [...taken])),
       hashed: rowsOf(overlaid(hashedUnder, hashedOver, [...taken])),
       rules,
       project,
@@ -115,15 +110,16 @@ export class GitObserver implements Observer, SnapshotContent {
     after: Snapshot,
     format: "patch" | "stat",
     write: (chunk: Uint8Array) => void,
-  ): Promise<void> {
+  ): Promise<readonly Change[]> {
     const { store } = this.#parts;
     const [from, to] = [await this.#load(before), await this.#load(after)];
-    const { stored } = await this.#fileChanges(from, to);
+    const { stored, hashed } = await this.#fileChanges(from, to);
     await store.require(stored.flatMap((change) => [change.from, change.to]));
     const shown = await store.apply(from.tree, stored);
     const style = format === "patch" ? "--binary" : "--stat";
     const args = ["diff-tree", "-r", "--no-renames", style, from.tree, shown];
     for await (const chunk of store.output(args)) write(chunk);
+    return this.#report(hashed, compareControl(from.control, to.control).changes);
   }
 
   async restore(current: Snapshot, target: Snapshot): Promise<readonly Change[]> {
@@ -177,10 +173,8 @@ export class GitObserver implements Observer, SnapshotContent {
     const stored = [...inTrees.values()];
     const seen = new Set([...stored, ...hashed].map(({ path }) => path));
     const modes = differences(...await this.#parts.documents.getUnshared(from.modes, to.modes))
-      .filter(({ path }) => !seen.has(path)).map(({ path }): Change => ({
-        path,
-        kind: "modified",
-      }));
+      .filter(({ path }) => !seen.has(path))
+      .map(({ path }): Change => ({ path, kind: "modified" }));
     const skipped = await this.#outOfView(from, [...stored, ...hashed, ...modes]);
     const counts = ({ path }: Change) => !skipped.has(path);
     return {
@@ -211,7 +205,10 @@ export class GitObserver implements Observer, SnapshotContent {
     const hidden: Change[] = [];
     for (const change of changes) {
       const held = { stored: entries.get(change.path), print: prints.get(change.path) };
-      if (!await isCommitOf(repository, store, after!.get(change.path), held)) hidden.push(change);
+      // A commit that git can no longer show may have held anything.
+      const isSame = await isCommitOf(repository, store, after!.get(change.path), held)
+        .catch((error) => error instanceof GitFailed ? false : Promise.reject(error));
+      if (!isSame) hidden.push(change);
     }
     return hidden;
   }

@@ -3,7 +3,7 @@
 import { joinRecords, splitRecords } from "../../platform/git.ts";
 import { ifReadable } from "../fingerprints.ts";
 import { plainText } from "../git_config.ts";
-import { EXCLUDE } from "../git_control.ts";
+import { EXCLUDE } from "../observer.ts";
 import { type Rows, rowsOf } from "../table.ts";
 import type { ObjectStore } from "./object_store.ts";
 

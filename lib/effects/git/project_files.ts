@@ -1,8 +1,8 @@
 /** What the user's repository holds: the paths in its index, and the content of its HEAD. */
 
-import { exists, ifPresent } from "../../platform/fs.ts";
+import { exists, ifPresent, namesIn } from "../../platform/fs.ts";
 import { git, gitOutput, splitRecords } from "../../platform/git.ts";
-import { findRepository, type Repository } from "../../platform/repository.ts";
+import { type Repository, repositoryAt } from "../../platform/repository.ts";
 import type { Documents } from "../documents.ts";
 import { digestOfStream, stampOf } from "../fingerprints.ts";
 import { ScanCache } from "../scan_cache.ts";
@@ -25,7 +25,7 @@ interface Cached {
   readonly submodules: readonly string[];
 }
 
-/** Asks git again only when HEAD or an index has changed. */
+/** Asks git again only when HEAD, an index or the layout of the repository has changed. */
 export class ProjectFiles {
   readonly #repository: Repository;
   readonly #documents: Documents;
@@ -43,14 +43,10 @@ export class ProjectFiles {
   /** `head` is any text that differs whenever HEAD does. */
   async read(head: string): Promise<Project> {
     const cached = this.#cached ??= (await this.#cache.load())?.value;
-    const own = `${head} ${indexStamp(this.#repository)}`;
+    const own = `${head} ${indexStamp(this.#repository)} ${layoutStamp(this.#repository)}`;
     const holds = cached?.stamp === own + this.#stampOf(cached?.submodules ?? []);
     if (holds && await this.#documents.hasTable(cached.name)) {
-      const { name } = cached;
-      return this.#project ??= {
-        name,
-        paths: new Set((await this.#documents.getTable(name)).keys()),
-      };
+      return this.#project ??= await this.stored(cached.name);
     }
     const files = await readTracked(this.#repository);
     const [name, submodules] = [await this.#documents.putTable(files), submodulesOf(files)];
@@ -59,24 +55,22 @@ export class ProjectFiles {
     return this.#project = { name, paths: new Set(files.keys()) };
   }
 
+  async stored(name: string): Promise<Project> {
+    return { name, paths: new Set((await this.#documents.getTable(name)).keys()) };
+  }
+
   async save(): Promise<void> {
     if (this.#learned) await this.#cache.save(this.#cached!);
   }
 
   #stampOf(submodules: readonly string[]): string {
-    return submodules.map((folder) => checkedOut(this.#repository, folder))
+    return submodules.map((folder) => repositoryAt(`${this.#repository.top}/${folder}`))
       .map((submodule) => submodule && indexStamp(submodule)).join();
   }
 }
 
 function submodulesOf(files: Table): string[] {
   return [...files.keys().filter((path) => files.get(path)!.startsWith(SUBMODULE))];
-}
-
-function checkedOut(repository: Repository, folder: string): Repository | undefined {
-  const top = `${repository.top}/${folder}`;
-  const submodule = exists(`${top}/.git`) ? findRepository(top) : undefined;
-  return submodule?.top === top && exists(submodule.gitDir) ? submodule : undefined;
 }
 
 /** Differs whenever the index does, which git replaces whole and ends with a checksum. */
@@ -90,6 +84,13 @@ function indexStamp({ gitDir }: Repository): string {
   return `${stampOf(info)} ${checksum.toHex()}`;
 }
 
+/** Differs after the usual ways to break a repository that leave its HEAD and index alone. */
+function layoutStamp({ commonDir }: Repository): string {
+  const config = ifPresent(() => Deno.statSync(`${commonDir}/config`));
+  const counts = ["objects", "objects/pack"].map((name) => namesIn(`${commonDir}/${name}`).length);
+  return `${config && stampOf(config)} ${exists(`${commonDir}/refs`)} ${counts}`;
+}
+
 /** Every tracked path, those of submodules too, with its `MODE ID` in HEAD. */
 async function readTracked(repository: Repository): Promise<Table> {
   const [staged, files] = await Promise.all([
@@ -100,7 +101,7 @@ async function readTracked(repository: Repository): Promise<Table> {
     if (!files.has(path)) files.set(path, UNCOMMITTED);
   }
   for (const folder of submodulesOf(files)) {
-    const submodule = checkedOut(repository, folder);
+    const submodule = repositoryAt(`${repository.top}/${folder}`);
     if (!submodule) continue;
     for (const path of (await readTracked(submodule)).keys()) {
       files.set(`${folder}/${path}`, UNCOMMITTED);

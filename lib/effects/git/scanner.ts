@@ -4,10 +4,12 @@
  * `.gitignore`, and begin the next.
  */
 
+import { GitFailed } from "../../platform/git.ts";
 import { isInside, relative } from "../../platform/path.ts";
-import { findRepository, type Repository } from "../../platform/repository.ts";
+import { type Repository, repositoryAt } from "../../platform/repository.ts";
 import type { Documents } from "../documents.ts";
-import { HEAD, outerIgnoreFiles, readControl } from "../git_control.ts";
+import { broken, type Control, outerIgnoreFiles, readControl } from "../git_control.ts";
+import { HEAD } from "../observer.ts";
 import {
   flatten,
   ignoredAmong,
@@ -51,15 +53,13 @@ export class Scanner {
   }
 
   async scan(since: Manifest | undefined): Promise<Manifest> {
-    const { repository, prefix, own, watched, store, index, projectFiles } = this.#parts;
-    // A step can point `.git` elsewhere, and then other hooks would run.
-    const control = await readControl(findRepository(store.top) ?? repository, own);
+    const { repository, prefix, watched, store, index } = this.#parts;
     if (await index.open()) this.#last = undefined;
     const outer = outerIgnoreFiles(repository).flatMap(patternsIn).join("\n");
-    const [suspects, others, project] = await allDone([
+    const [suspects, others, { project, control }] = await allDone([
       index.suspects(),
       this.#others(`${outer}\n`, "--exclude-per-directory=.gitignore"),
-      projectFiles.read(new Map(control.files).get(HEAD)!),
+      this.#readRepository(since),
     ]);
     const known = [...index.paths, ...others];
     const rules = readRules(store.top, outer, known.filter(isIgnoreFile));
@@ -80,14 +80,29 @@ export class Scanner {
       ...watched?.list((path) => !unseen(path) || this.#isOwn(path)) ?? [],
     ].filter((path) => !this.#isOwn(path)));
 
-    const dropped = follows
-      ? []
-      : await this.#leftOver([current, earlier], (path) =>
-        project.paths.has(path) || kept.has(path));
+    const keeps = (path: string) => project.paths.has(path) || kept.has(path);
+    const dropped = follows ? [] : await this.#leftOver([current, earlier], keeps);
     for (const path of dropped) candidates.delete(path);
     const { tree, hashed, modes: table } = await index.update(candidates, dropped);
     const modes = await this.#parts.documents.putTable(table);
     return this.#last = { prefix, tree, modes, hashed, rules, project: project.name, control };
+  }
+
+  /** A repository that has broken since an earlier snapshot is a change, and the files still count. */
+  async #readRepository(since?: Manifest): Promise<{ project: Project; control: Control }> {
+    const { repository, own, projectFiles } = this.#parts;
+    // A step can point `.git` elsewhere, and then other hooks would run.
+    const current = repositoryAt(repository.top);
+    const control = await readControl(current ?? repository, own);
+    let cause = `${repository.top}/.git is gone, or is no repository`;
+    try {
+      const head = new Map(control.files).get(HEAD)!;
+      if (current || !since) return { project: await projectFiles.read(head), control };
+    } catch (error) {
+      if (!since || !(error instanceof GitFailed)) throw error;
+      cause = error.message;
+    }
+    return { project: await projectFiles.stored(since.project), control: broken(control, cause) };
   }
 
   #isOwn(path: string): boolean {
