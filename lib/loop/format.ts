@@ -51,11 +51,17 @@ const check = z.strictObject({
   advisory: optional("Its result is recorded, and never fails the attempt", z.boolean()),
 });
 
+/** Either would match nothing, and so protect nothing. */
+const globs = z.array(filled.check(z.regex(
+  /^(?!\/|[^]*\\([\w.]|\*[*.]|\*?$))/,
+  'must be relative to the workdir, with / between folders, as in "src/**".',
+)));
+
 const effects = z.strictObject({
-  allow: optional("Globs that the step may change. Default: nothing", names),
-  protect: optional("Globs that it may not change, although `allow` covers them", names),
-  ignore: optional("Globs whose changes do not count", names),
-  watch: optional("Globs to observe although git ignores them", names),
+  allow: optional("Globs that the step may change. Default: nothing", globs),
+  protect: optional("Globs that it may not change, although `allow` covers them", globs),
+  ignore: optional("Globs whose changes do not count", globs),
+  watch: optional("Globs to observe although git ignores them", globs),
 });
 
 const until = z.strictObject({

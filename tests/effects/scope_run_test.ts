@@ -231,3 +231,12 @@ Deno.test("diff names what its patch lacks", async () => {
   const { stderr } = await project.vernier(["diff", "latest"]);
   assert.equal(stderr, "Changed too, but never stored:\nadded .env\nadded big\n");
 });
+
+Deno.test("a glob that could match nothing is refused, with its place", async () => {
+  await using project = Project.repository();
+  for (const glob of ["/tests", "tests\\**", "tests\\unit", "tests\\*.ts", "tests\\"]) {
+    define(project, [sh("true", { effects: { allow: ["a\\[1\\]"], protect: [glob] } })]);
+    const { error } = await project.json(["run", LOOP], 2);
+    assert.match(error, /^[^\n]*loop.json:\d+.*protect.*must be relative to the workdir[^\n]*$/);
+  }
+});
