@@ -14,7 +14,9 @@ export interface Setting {
 
 const MOST_INCLUDE_DEPTH = 10;
 const HEADER = /\[([\w.-]*)(?:\s+"((?:[^"\\\n]|\\.)*)")?\]/;
-const VALUE = /(?:"(?:[^"\\]|\\[^])*"|\\[^]|[^\n"\\#;])*/;
+const VALUE = /(?:"[^"\\]*(?:\\[^][^"\\]*)*"|\\[^]|[^\n"\\#;]+)*/;
+/** What git leaves out around a value. Unlike `trim`, it knows only ASCII spaces. */
+const PADDING = /^(?:[ \t\r]|""|\\\n)+|(?<![ \t\r])[ \t\r]+$/g;
 const TOKEN = new RegExp(
   `[#;][^\\n]*|${HEADER.source}|([a-zA-Z][\\w-]*)[ \\t]*(?:=(${VALUE.source}))?`,
   "g",
@@ -45,11 +47,13 @@ export function readConfig(file: string, conditional = false, via: string[] = []
   const text = plainText(file).replaceAll("\r\n", "\n");
   for (const [, header, subsection, name, raw = "true"] of text.matchAll(TOKEN)) {
     if (header !== undefined) {
-      section = header.toLowerCase() + (subsection === undefined ? "" : `.${subsection}`);
+      section = header.toLowerCase();
+      if (subsection !== undefined) section += `.${subsection.replace(/\\(.)/g, "$1")}`;
     }
     if (name === undefined) continue;
     const key = `${section}.${name.toLowerCase()}`;
-    const value = raw.trim().replace(/"|\\([^])/g, (_, char = "") => ESCAPES[char] ?? char);
+    const value = raw.replace(PADDING, "")
+      .replace(/"|\\([^])/g, (_, char = "") => ESCAPES[char] ?? char);
     settings.push({ key, value, conditional });
     if (/^include(if\..*)?\.path$/s.test(key)) {
       const included = resolveConfigPath(dirname(file), value);
@@ -92,4 +96,13 @@ export function isDangerous({ key, value }: Setting): boolean {
   if (/^branch\..*\.remote$/s.test(key)) return /[/:]/.test(value);
   if (/^submodule\..*\.update$/s.test(key)) return value.startsWith("!");
   return RUNS_OR_REDIRECTS.test(key);
+}
+
+/** A config with only what git needs to read its repository: no remote, header or helper. */
+export function harmlessText(settings: readonly Setting[]): string {
+  return settings.map(({ key, value, conditional }) => {
+    const [, section, name] = /^(core|extensions|user)\.([\w-]+)$/.exec(key) ?? [];
+    if (!name || conditional || name === "sshcommand" || name === "askpass") return "";
+    return `[${section}]\n${name} = "${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`;
+  }).join("");
 }

@@ -23,17 +23,11 @@ export function permits(grants: Grants, kind: GrantKind, value: string): boolean
 /** What every one of them allows. */
 export function intersect(...all: (Grants | undefined)[]): Grants {
   const layers = all.filter((grants) => grants !== undefined);
-  const narrowed = GRANT_KINDS.filter((kind) => layers.some((grants) => grants[kind])).map((
-    kind,
-  ) => [
-    kind,
-    fewest(
-      kind,
-      layers.flatMap((grants) => grants[kind] ?? []).filter((value) =>
-        layers.every((grants) => permits(grants, kind, value))
-      ),
-    ),
-  ]);
+  const shared = (kind: GrantKind): string[] =>
+    layers.flatMap((grants) => grants[kind] ?? [])
+      .filter((value) => layers.every((grants) => permits(grants, kind, value)));
+  const narrowed = GRANT_KINDS.filter((kind) => layers.some((grants) => grants[kind]))
+    .map((kind) => [kind, fewest(kind, shared(kind))]);
   return Object.fromEntries(narrowed);
 }
 

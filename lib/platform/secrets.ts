@@ -4,7 +4,7 @@ import type { Environment } from "./env.ts";
 import { concatBytes, isObject } from "./lines.ts";
 
 const SECRET_NAME =
-  /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(^|_)(PASS|PAT|AUTH))(_|$)/i;
+  /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|_PWD|(^|_)(PASS|PAT|AUTH))(_|$)/i;
 const ABOUT_A_SECRET =
   /_(FILE|PATH|DIR|SOCK|URL|NAME|CAP|MODE|TYPE|METHOD|PROVIDER)$|^GIT_CONFIG_KEY_|^VERNIER_STEP_KEY$/i;
 const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^/:@]*:([^/]+)@/i;
@@ -140,8 +140,7 @@ function mapStrings<T>(value: T, change: (text: string) => string): T {
   if (typeof value === "string") return change(value) as T;
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
   if (!isObject(value)) return value;
-  const fields = Object.entries(value).map((
-    [key, item],
-  ) => [change(key), mapStrings(item, change)]);
+  const fields = Object.entries(value)
+    .map(([key, item]) => [change(key), mapStrings(item, change)]);
   return Object.fromEntries(fields) as T;
 }

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { parseFlags } from "../../lib/platform/args.ts";
 import { VernierError } from "../../lib/platform/errors.ts";
+import { joinRecords, splitRecords } from "../../lib/platform/git.ts";
 import { matcher } from "../../lib/platform/glob.ts";
 import { parseDocument } from "../../lib/platform/jsonc.ts";
 import { concatBytes, LineSplitter } from "../../lib/platform/lines.ts";
@@ -185,4 +186,15 @@ Deno.test("globs match paths as people mean them", () => {
   for (const [pattern, hits, misses] of cases) {
     assert.deepEqual([...hits, ...misses].filter(matcher([pattern])), hits, pattern);
   }
+});
+
+Deno.test("git's records keep every byte of a name, UTF-8 or not", async () => {
+  const byte = fc.constantFrom(10, 97, 0x80, 0xa9, 0xbb, 0xbd, 0xbf, 0xc3, 0xef, 0xf0, 0x9f, 0xff);
+  const names = fc.array(fc.array(byte, { maxLength: 8 }));
+  const property = fc.property(names, (all) => {
+    const bytes = Uint8Array.from(all.flatMap((name) => [...name, 0]));
+    assert.equal(splitRecords(bytes).length, all.length);
+    assert.deepEqual(joinRecords(splitRecords(bytes)), bytes);
+  });
+  await fc.assert(property, SEEDED);
 });
