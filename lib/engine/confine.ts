@@ -1,30 +1,31 @@
 /** Holds a run to its grants: all of the loop before its first step, and each program as it starts. */
 
+import type { Task } from "../loop/plan.ts";
 import { type Environment, OWN_VARIABLES, pick } from "../platform/env.ts";
 import { VernierError } from "../platform/errors.ts";
 import { type Grants, permits } from "../platform/grants.ts";
 import { resolve } from "../platform/path.ts";
 import { denoAllows } from "../platform/permissions.ts";
 import { findProgram } from "../platform/process.ts";
+import { WARY_GIT, withoutSecrets } from "../untrusted/variables.ts";
+import type { Worker } from "./executors.ts";
 import { type Circumstances, isSandboxed, type Need, needsOf } from "./needs.ts";
+import type { Run } from "./run.ts";
 
 /** Returns the paths that vernier itself goes on needing, besides those that are granted. */
 export async function requireGrants(grants: Grants, circumstances: Circumstances): Promise<Grants> {
   const { plan, env, settings, sandbox } = circumstances;
   const needs = needsOf(circumstances);
-  const missing = needs.filter((need) => !isMet(need, grants, env, settings.workdir!)).map(
-    describe,
-  );
+  const missing = needs.filter((need) => !isMet(need, grants, env, settings.workdir!));
   if (missing.length > 0) {
-    throw new VernierError("permission_denied", [...new Set(missing)].join("\n"));
+    throw new VernierError("permission_denied", [...new Set(missing.map(describe))].join("\n"));
   }
   if (plan.tasks.some((task) => isSandboxed(task, sandbox))) {
     await (await import("../sandbox/bubblewrap.ts")).requireSandbox();
   }
   const own = (kind: "read" | "write"): string[] =>
-    needs.filter((need) => need.kind === kind && need.standing !== "granted").map(({ value }) =>
-      value!
-    );
+    needs.filter((need) => need.kind === kind && need.standing !== "granted")
+      .map(({ value }) => value!);
   return { read: own("read"), write: own("write") };
 }
 
@@ -43,9 +44,34 @@ export function requireProgram(
   }
 }
 
-/** The one check on which variables steps get. */
-export function grantedVariables({ env: names }: Grants, env: Environment): Environment {
-  return names ? pick(env, [...names, ...OWN_VARIABLES]) : env;
+/** What any program needs, and what a step that names its variables still gets. */
+const BASIC_VARIABLES = [
+  "PATH",
+  "HOME",
+  "TMPDIR",
+  "USER",
+  "LOGNAME",
+  "SHELL",
+  "LANG",
+  "LC_*",
+  "TZ",
+  "VERNIER_MARKS",
+];
+
+/** The one place that decides which variables a step's processes get. */
+export function variablesFor(run: Run, task: Task, worker: Worker | undefined): Environment {
+  const { untrusted } = run.state.settings;
+  const { env: names } = run.grants;
+  const granted = names ? pick(run.env, [...names, ...OWN_VARIABLES]) : run.env;
+  const named = task.definition.env;
+  if (!named && !untrusted) return granted;
+  if (untrusted && !worker?.spends) {
+    // What an executor's step names is for the executor, and its checks run the checkout's code.
+    const asked = task.kind === "executor" ? [] : named ?? [];
+    return withoutSecrets(pick(granted, [...BASIC_VARIABLES, "CI", ...asked]), run.secrets);
+  }
+  const own = pick(granted, [...BASIC_VARIABLES, ...named ?? [], ...worker?.variables ?? []]);
+  return untrusted ? { ...own, ...WARY_GIT } : own;
 }
 
 function isMet(
@@ -64,7 +90,6 @@ function isMet(
 }
 
 function describe({ kind, value, by }: Need): string {
-  return `${by} needs --allow-${kind}${
-    value === undefined ? "" : `=${value}`
-  }, which is not granted.`;
+  const flag = value === undefined ? `--allow-${kind}` : `--allow-${kind}=${value}`;
+  return `${by} needs ${flag}, which is not granted.`;
 }

@@ -9,7 +9,7 @@ import type { Evidence } from "../ledger/entries.ts";
 import type { Spend } from "../ledger/usage.ts";
 import type { Task } from "../loop/plan.ts";
 import { stepKey, type Track } from "../loop/state.ts";
-import { type Environment, pick } from "../platform/env.ts";
+import type { Environment } from "../platform/env.ts";
 import { createFile, makeFolder, writeAll } from "../platform/fs.ts";
 import { join } from "../platform/path.ts";
 import { findProgram, ProgramNotFound } from "../platform/process.ts";
@@ -17,8 +17,7 @@ import { newTree } from "../platform/process_tree.ts";
 import { type Exit, supervise } from "../platform/supervise.ts";
 import { plural } from "../platform/text.ts";
 import { Countdown } from "../platform/time.ts";
-import { WARY_GIT, withoutSecrets } from "../untrusted/variables.ts";
-import { grantedVariables, requireProgram } from "./confine.ts";
+import { requireProgram, variablesFor } from "./confine.ts";
 import type { Worker } from "./executors.ts";
 import { isSandboxed } from "./needs.ts";
 import type { Run } from "./run.ts";
@@ -26,34 +25,6 @@ import { removeTrace, scratchOf, writeTrace } from "./trace.ts";
 
 /** Why an execution was ended from outside. `halt` is the end of the whole drive. */
 export type Cutoff = "timeout" | "idle" | "budget" | "halt";
-
-/** What any program needs, and what a step that names its variables still gets. */
-const BASIC_VARIABLES = [
-  "PATH",
-  "HOME",
-  "TMPDIR",
-  "USER",
-  "LOGNAME",
-  "SHELL",
-  "LANG",
-  "LC_*",
-  "TZ",
-  "VERNIER_MARKS",
-];
-
-function variablesFor(run: Run, task: Task, worker: Worker | undefined): Environment {
-  const { untrusted } = run.state.settings;
-  const granted = grantedVariables(run.grants, run.env);
-  const named = task.definition.env;
-  if (!named && !untrusted) return granted;
-  if (untrusted && !worker?.spends) {
-    // What an executor's step names is for the executor, and its checks run the checkout's code.
-    const asked = task.kind === "executor" ? [] : named ?? [];
-    return withoutSecrets(pick(granted, [...BASIC_VARIABLES, "CI", ...asked]), run.secrets);
-  }
-  const own = pick(granted, [...BASIC_VARIABLES, ...named ?? [], ...worker?.variables ?? []]);
-  return untrusted ? { ...own, ...WARY_GIT } : own;
-}
 
 export interface EnclosureOptions {
   readonly execution: number;
@@ -64,7 +35,7 @@ export interface EnclosureOptions {
   readonly workdir?: string;
 }
 
-export class Enclosure implements AsyncDisposable {
+export class Enclosure implements Disposable {
   readonly workdir: string;
   readonly env: Environment;
   readonly hold?: Hold;
@@ -77,7 +48,7 @@ export class Enclosure implements AsyncDisposable {
   readonly #track: Track;
   readonly #task: Task;
   readonly #execution: number;
-  readonly #isExecutor: boolean;
+  readonly #worker?: Worker;
   readonly #tree = newTree();
   readonly #evidence: Evidence[] = [];
   readonly #files = new DisposableStack();
@@ -93,15 +64,9 @@ export class Enclosure implements AsyncDisposable {
     task: Task,
     { execution, worker, hold, workdir }: EnclosureOptions,
   ) {
-    [this.#run, this.#track, this.#task, this.#execution, this.hold] = [
-      run,
-      track,
-      task,
-      execution,
-      hold,
-    ];
+    [this.#run, this.#track, this.#task] = [run, track, task];
+    [this.#execution, this.#worker, this.hold] = [execution, worker, hold];
     this.workdir = workdir ?? run.workspaces.dirOf(track);
-    this.#isExecutor = worker?.spends ?? false;
     this.env = {
       ...variablesFor(run, task, worker),
       ...run.spending.variables(hold && execution),
@@ -154,8 +119,15 @@ export class Enclosure implements AsyncDisposable {
     let { argv } = launch;
     if (this.sandboxed) {
       if (!findProgram(program, env, workdir)) throw new ProgramNotFound(program);
-      const place = { workdir, env, scratch: this.scratch(), isExecutor: this.#isExecutor };
-      argv = (await import("./sandbox.ts")).enclose(this.#run, this.#task, launch, place);
+      // An untrusted check must plant nothing for an agent that is at work in the same folder.
+      const besideAgents = !this.#track.tree && this.#run.state.settings.untrusted;
+      argv = (await import("./sandbox.ts")).enclose(this.#run, this.#task, launch, {
+        workdir,
+        env,
+        scratch: this.scratch(),
+        isExecutor: this.#worker?.spends ?? false,
+        leavesByproducts: !this.#worker && !besideAgents,
+      });
     }
     this.#trace();
     const exit = await supervise({
@@ -217,9 +189,8 @@ export class Enclosure implements AsyncDisposable {
     const { iteration, visit: { attempt } } = this.#track;
     const prefix = (iteration > 1 ? `iter-${iteration}-` : "") +
       (attempt > 1 ? `retry-${attempt}-` : "");
-    return `${prefix}${this.#task.path.replace("/", ".")}-${this.#execution}-${
-      name.replace(/[^\w.-]+/g, "_")
-    }`;
+    const step = this.#task.path.replace("/", ".");
+    return `${prefix}${step}-${this.#execution}-${name.replace(/[^\w.-]+/g, "_")}`;
   }
 
   addEvidence(evidence: Evidence): void {
@@ -232,8 +203,7 @@ export class Enclosure implements AsyncDisposable {
     return this.#evidence;
   }
 
-  // deno-lint-ignore require-await
-  async [Symbol.asyncDispose](): Promise<void> {
+  [Symbol.dispose](): void {
     this.#files.dispose();
     // Spend that a fault kept out of the journal is left for the next driver.
     const isUnrecorded = this.usage && !this.#run.spent.has(this.#execution);

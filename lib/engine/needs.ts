@@ -48,6 +48,11 @@ export function writablePaths({ definition }: Task, workdir: string, env: Enviro
   );
 }
 
+/** A loop's `setup` takes a command in two spellings. */
+export function setupCommand(command: string[] | { run: string[] }): string[] {
+  return Array.isArray(command) ? command : command.run;
+}
+
 export function needsOf(circumstances: Circumstances): Need[] {
   return [
     ...ownNeeds(circumstances),
@@ -74,11 +79,14 @@ function ownNeeds({ plan, settings, env, roots, sandbox }: Circumstances): Need[
   const startsProcesses = usesWorktrees ||
     plan.tasks.some(({ kind, contract }) => kind !== "set" || contract.some(({ run }) => run));
   const sandboxes = plan.tasks.some((task) => isSandboxed(task, sandbox));
-  const setsAside = plan.steps.some((step) =>
-    isGroup(step) && step.kind === "forEach" && mayWrite(step)
-  );
-  const setup = usesWorktrees ? plan.definition.setup ?? [] : [];
-  const home = (path: string): string[] => env.HOME ? [join(env.HOME, path)] : [];
+  const setsAside = !settings.worktree &&
+    plan.steps.some((step) => isGroup(step) && step.kind === "forEach" && mayWrite(step));
+  const setup = (usesWorktrees ? plan.definition.setup ?? [] : []).map(setupCommand);
+  const runsGit = startsProcesses && settings.observer === "git";
+  const gitSettings = startsProcesses && repository && env.HOME
+    ? [join(env.HOME, ".gitconfig"), join(env.HOME, ".config/git")]
+    : [];
+  const excludes = repository ? [join(repository.commonDir, "info")] : [];
   return [
     ...needs("the ledger", "granted", "read", roots),
     ...needs("the ledger", "granted", "write", roots),
@@ -87,51 +95,26 @@ function ownNeeds({ plan, settings, env, roots, sandbox }: Circumstances): Need[
     ...needs("the prices", "granted", "read", settings.prices ? [settings.prices] : []),
     ...needs("worktrees", "granted", "read", worktrees),
     ...needs("worktrees", "granted", "write", worktrees),
-    ...needs(
-      "putting back a failed item",
-      "granted",
-      "write",
-      setsAside && !settings.worktree ? [tree] : [],
-    ),
-    ...needs(
-      "the worktree's setup",
-      "granted",
-      "run",
-      setup.map((command) => ("run" in command ? command.run : command)[0]),
-    ),
+    ...needs("putting back a failed item", "granted", "write", setsAside ? [tree] : []),
+    ...needs("the worktree's setup", "granted", "run", setup.map(([program]) => program)),
     ...needs("worktrees", "own", "run", usesWorktrees ? ["cp"] : []),
     ...needs("ending a step's processes", "own", "run", startsProcesses ? ["ps", "kill"] : []),
-    ...needs(
-      "the git observer",
-      "own",
-      "run",
-      startsProcesses && settings.observer === "git" ? ["git"] : [],
-    ),
+    ...needs("the git observer", "own", "run", runsGit ? ["git"] : []),
     ...needs("the sandbox", "own", "run", sandboxes ? ["bwrap"] : []),
     ...needs("the sandbox, to hide them", "own", "read", sandboxes ? credentialPaths(env) : []),
     ...needs("vernier", "wanted", "env", OWN_VARIABLES),
-    ...needs(
-      "your ignore rules",
-      "wanted",
-      "read",
-      startsProcesses && repository ? [".gitconfig", ".config/git"].flatMap(home) : [],
-    ),
-    ...needs(
-      "hiding the ledger from git",
-      "wanted",
-      "write",
-      repository ? [join(repository.commonDir, "info")] : [],
-    ),
+    ...needs("your ignore rules", "wanted", "read", gitSettings),
+    ...needs("hiding the ledger from git", "wanted", "write", excludes),
   ];
 }
 
 function taskNeeds(task: Task, { settings, env, sandbox }: Circumstances): Need[] {
   const { definition, path, contract } = task;
   const by = `step "${path}"`;
-  const executors = [settings.bindings?.[path], fallbackOf(task)?.executor].filter((id) =>
-    id !== undefined
-  );
+  const executors = [settings.bindings?.[path], fallbackOf(task)?.executor]
+    .filter((id) => id !== undefined);
   const agents = executors.filter((id) => !settings.executors?.[id]).filter(isAgent);
+  const agentVariables = pick(env, agents.flatMap((id) => AGENTS[id].variables));
   const commands = [
     definition.run,
     ...contract.map(({ run }) => run),
@@ -153,12 +136,7 @@ function taskNeeds(task: Task, { settings, env, sandbox }: Circumstances): Need[
   return [
     ...needs(by, "granted", "run", programs),
     ...needs(by, "granted", "env", definition.env ?? []),
-    ...needs(
-      by,
-      "wanted",
-      "env",
-      Object.keys(pick(env, agents.flatMap((id) => AGENTS[id].variables))),
-    ),
+    ...needs(by, "wanted", "env", Object.keys(agentVariables)),
     ...needs(by, "wanted", "read", agents.flatMap((id) => foldersOf(id, env))),
     ...enclosed.map((need): Need => ({ ...need, childOnly: true })),
   ];

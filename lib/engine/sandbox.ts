@@ -1,14 +1,16 @@
 /** What a task's processes can reach when they run in a sandbox. */
 
 import type { Launch } from "../agents/executor.ts";
+import { harmlessText, readConfig } from "../effects/git_config.ts";
+import { configFiles } from "../effects/git_control.ts";
 import { mayWrite, type Task } from "../loop/plan.ts";
 import type { Environment } from "../platform/env.ts";
 import { exists, ifPresent, makeFolder, PRIVATE_FILE } from "../platform/fs.ts";
 import { ancestors, dirname, isInside, join } from "../platform/path.ts";
 import { denoAllows } from "../platform/permissions.ts";
-import { findRepository } from "../platform/repository.ts";
+import { findRepository, type Repository } from "../platform/repository.ts";
 import { sandboxed } from "../sandbox/bubblewrap.ts";
-import { credentialPaths, harmlessGitConfig } from "../sandbox/credentials.ts";
+import { credentialPaths } from "../sandbox/credentials.ts";
 import { writablePaths } from "./needs.ts";
 import type { Run } from "./run.ts";
 
@@ -19,41 +21,31 @@ export interface Place {
   readonly scratch: string;
   /** An agent or a config executor has to reach its model. */
   readonly isExecutor: boolean;
+  /** A check leaves by-products, whatever its step's scope. What else it changes is judged later. */
+  readonly leavesByproducts: boolean;
 }
 
 export function enclose(
   run: Run,
   task: Task,
   launch: Launch,
-  { workdir, env, scratch, isExecutor }: Place,
+  { workdir, env, scratch, isExecutor, leavesByproducts }: Place,
 ): string[] {
-  const { claim, store } = run;
+  const { claim, store, state: { settings: { untrusted } } } = run;
   const repository = findRepository(workdir);
   const gitPaths = repository
     ? [join(repository.top, ".git"), repository.gitDir, repository.commonDir]
     : [];
-  const shown = [
+  const given = [
     `${claim.dir}/skills-snapshot`,
-    ...isExecutor && run.state.settings.untrusted ? [run.state.settings.untrusted.folder] : [],
+    ...isExecutor && untrusted ? [untrusted.folder] : [],
     ...launch.argv.filter((word) => word.startsWith(`${claim.dir}/`)),
-  ]
-    .map((path): [string, string] => [path, path]);
-  if (repository) {
-    // A CI runner's checkout keeps its token in there.
-    const [config, copy] = [join(repository.commonDir, "config"), `${scratch}.gitconfig`];
-    const text = ifPresent(() => Deno.readTextFileSync(config));
-    Deno.writeTextFileSync(copy, harmlessGitConfig(text ?? ""), { mode: PRIVATE_FILE });
-    if (text !== undefined) shown.push([copy, config]);
-  }
+  ];
   const [listed, own] = [writablePaths(task, workdir, env), launch.state ?? []];
-  if (run.state.settings.untrusted) {
-    for (const path of listed) {
-      refuseLinks(path, repository!.top);
-    }
-  }
+  for (const path of untrusted ? listed : []) refuseLinks(path, repository!.top);
   for (const path of [...listed, ...own]) create(path);
   return sandboxed(launch.argv, workdir, env, {
-    writable: [...mayWrite(task) ? [workdir] : [], ...listed],
+    writable: [...mayWrite(task) || leavesByproducts ? [workdir] : [], ...listed],
     readOnly: gitPaths,
     hidden: [
       ...store.localFolders(),
@@ -62,10 +54,22 @@ export function enclose(
       ...repository ? [join(repository.commonDir, "hooks")] : [],
       ...credentialPaths(run.env).filter((path) => !own.includes(path)),
     ],
-    shown,
+    shown: [
+      ...given.map((path) => [path, path] as const),
+      ...repository ? harmlessConfigs(repository, scratch) : [],
+    ],
     own: [...own, scratch],
     nests: launch.nests,
     network: isExecutor || (task.definition.network ?? false),
+  });
+}
+
+/** A CI runner's checkout keeps its token in git's config, and again in each submodule's. */
+function harmlessConfigs(repository: Repository, scratch: string): [copy: string, file: string][] {
+  return configFiles(repository).filter(exists).map((file, index) => {
+    const copy = `${scratch}.gitconfig${index || ""}`;
+    Deno.writeTextFileSync(copy, harmlessText(readConfig(file)), { mode: PRIVATE_FILE });
+    return [copy, file];
   });
 }
 

@@ -53,10 +53,10 @@ export async function setAside(run: Run, lane: Track): Promise<void> {
   if (lane.origin && failed && lane.origin !== failed) {
     const observer = await run.workspaces.observerOf(lane);
     const current = await run.workspaces.snapshot(lane);
-    const name = `${stepOf(run.state.main).path}-item-${lane.item! + 1}-${
-      run.slotOf(lane).key.slice(0, 6)
-    }.patch`;
+    const key = run.slotOf(lane).key.slice(0, 6);
+    const name = `${stepOf(run.state.main).path}-item-${lane.item! + 1}-${key}.patch`;
     evidence.push(...await savePatch(run, observer, lane.origin, failed, name));
+    await run.claim.append([]);
     left = (await observer.content!.restore(current!, lane.origin)).map(({ path }) => path);
     snapshot = await observer.snapshot(lane.origin);
   }

@@ -22,6 +22,7 @@ import {
 import { copyMatches, replace } from "../worktree/copy.ts";
 import { checkCommand } from "./contract.ts";
 import { Enclosure } from "./enclosure.ts";
+import { setupCommand } from "./needs.ts";
 import type { Run } from "./run.ts";
 
 const SETUP: Task = {
@@ -55,9 +56,8 @@ export async function setUpWorktree(run: Run, track: Track): Promise<Verdict | u
     Deno.mkdirSync(dir, { recursive: true });
     await copyMatches(copy, from, dir);
 
-    await using enclosure = new Enclosure(run, track, SETUP, { execution, workdir: dir });
-    for (const [index, command] of setup.entries()) {
-      const argv = Array.isArray(command) ? command : command.run;
+    using enclosure = new Enclosure(run, track, SETUP, { execution, workdir: dir });
+    for (const [index, argv] of setup.map(setupCommand).entries()) {
       const { passed, detail } = await checkCommand(enclosure, {
         role: "setup",
         name: `${index + 1}.log`,
@@ -69,21 +69,13 @@ export async function setUpWorktree(run: Run, track: Track): Promise<Verdict | u
     }
     const leftovers = setup.length + copy.length > 0 ? await untrackedIn(worktree) : [];
     const byproducts = leftovers.map((path) => relative(dir, join(worktree.top, path)));
-    run.record({
-      type: "setup",
-      ...slot,
-      worktree,
-      dir,
-      byproducts,
-      evidence: await enclosure.keepEvidence(),
-    });
+    const evidence = await enclosure.keepEvidence();
+    run.record({ type: "setup", ...slot, worktree, dir, byproducts, evidence });
     await run.flush();
   } catch (error) {
     run.signal.throwIfAborted();
-    return escalation(
-      "failed",
-      `The worktree for ${nameOf(track)} could not be set up: ${messageOf(error)}`,
-    );
+    const summary = `The worktree for ${nameOf(track)} could not be set up: ${messageOf(error)}`;
+    return escalation("failed", summary);
   }
 }
 
@@ -98,11 +90,9 @@ function workOf({ tree }: Track): Promise<{ taken: string[]; left: string[] }> {
 export async function commitStep(run: Run, track: Track): Promise<string[]> {
   const { worktree } = track.tree!.setup!;
   const { taken, left } = await workOf(track);
-  await commit(
-    worktree,
-    taken,
-    `${nameOf(track)}\n\nRun: ${run.id}\nIteration: ${track.iteration}\n`,
-  );
+  const message = `${nameOf(track)}\n\nRun: ${run.id}\nIteration: ${track.iteration}\n`;
+  await run.claim.append([]);
+  await commit(worktree, taken, message);
   const kept = track.tree === run.state.main.tree
     ? left.filter((path) => exists(join(worktree.top, path)))
     : [];
@@ -112,14 +102,16 @@ export async function commitStep(run: Run, track: Track): Promise<string[]> {
 }
 
 /** Merges a lane's branch, and copies the work that git leaves out. Returns what conflicts. */
-async function merge(checkout: Repository, group: Track, lane: Track): Promise<string[]> {
+async function merge(run: Run, checkout: Repository, group: Track, lane: Track): Promise<string[]> {
   const { worktree, dir } = lane.tree!.setup!;
   const { left } = await workOf(lane);
   const earlier = group.visit.lanes!.filter(({ merged, end }) => merged && end === "accepted");
   const clashes = left.filter((path) =>
     earlier.some(({ tree }) => tree!.work.has(relative(dir, join(worktree.top, path))))
   );
-  const conflicts = clashes.length > 0 ? clashes : await mergeInto(checkout, worktree);
+  if (clashes.length > 0) return clashes;
+  // A driver that was frozen meanwhile must not write into its successor's work tree.
+  const conflicts = await mergeInto(checkout, worktree, () => run.claim.append([]));
   if (conflicts.length === 0) {
     for (const path of left) await replace(join(worktree.top, path), join(checkout.top, path));
   }
@@ -149,13 +141,12 @@ export async function mergeLanes(run: Run, track: Track): Promise<Verdict | unde
     await run.workspaces.noticeExternal(track);
     // If the group were observed again after a crash, the merge would look like its trespass.
     await run.flush();
-    const conflicts = lane.end === "accepted" ? await merge(checkout, track, lane) : [];
+    const conflicts = lane.end === "accepted" ? await merge(run, checkout, track, lane) : [];
     if (conflicts.length > 0) {
-      const summary = `${nameOf(lane)} conflicts with the work tree in ${conflicts.join(", ")}. ` +
+      const paths = conflicts.join(", ");
+      const summary = `${nameOf(lane)} conflicts with the work tree in ${paths}. ` +
         `Its side is kept on the branch ${worktree.branch}, in ${worktree.top}.`;
-      const retryHint = `Another part of ${stepOf(track).path} has changed ${
-        conflicts.join(", ")
-      } meanwhile.`;
+      const retryHint = `Another part of ${stepOf(track).path} has changed ${paths} meanwhile.`;
       return escalation("conflict", summary, { conflict: lane.lane, retryHint });
     }
     const snapshot = await run.workspaces.resnapshot(track);

@@ -52,15 +52,8 @@ export async function requireSandbox(): Promise<void> {
 
 /** Why no sandbox can be made inside another. */
 export function nestingProblem(): Promise<string | undefined> {
-  return sandboxProblem([
-    ...NESTABLE,
-    "bwrap",
-    "--unshare-user",
-    "--unshare-pid",
-    "--ro-bind",
-    "/",
-    "/",
-  ]);
+  const inner = ["bwrap", "--unshare-user", "--unshare-pid", "--ro-bind", "/", "/"];
+  return sandboxProblem([...NESTABLE, ...inner]);
 }
 
 async function sandboxProblem(inner: readonly string[] = []): Promise<string | undefined> {
@@ -83,10 +76,7 @@ export function sandboxed(
 ): string[] {
   const bind = (option: string, paths: readonly string[]): string[] =>
     paths.flatMap((path) => [option, path, path]);
-  const hidden = enclosed.hidden.flatMap((path) => {
-    const found = inspect(path);
-    return found ? [found] : [];
-  });
+  const hidden = enclosed.hidden.flatMap((path) => inspect(path) ?? []);
   const folders = hidden.filter(({ isFolder }) => isFolder).map(({ path }) => path).sort()
     .filter((path, index, all) => all.findIndex((other) => isInside(other, path)) === index);
   const { writable, readOnly, own, shown } = enclosed;
@@ -102,21 +92,10 @@ export function sandboxed(
     ...folders.flatMap((path) => ["--tmpfs", path]),
     ...shown.flatMap(([source, path]) => ["--ro-bind-try", source, path]),
     ...bind("--bind-try", own),
-    ...folders.filter((path) => !own.some((mine) => isInside(mine, path))).flatMap((
-      path,
-    ) => ["--remount-ro", path]),
-    ...[
-      "--setenv",
-      "TMPDIR",
-      "/tmp",
-      "--setenv",
-      "CLAUDE_CODE_TMPDIR",
-      "/tmp",
-      "--chdir",
-      cwd,
-      "--",
-      ...argv,
-    ],
+    ...folders.filter((path) => !own.some((mine) => isInside(mine, path)))
+      .flatMap((path) => ["--remount-ro", path]),
+    ...["TMPDIR", "CLAUDE_CODE_TMPDIR"].flatMap((name) => ["--setenv", name, "/tmp"]),
+    ...["--chdir", cwd, "--", ...argv],
   ];
 }
 
@@ -133,9 +112,8 @@ function inspect(path: string): { path: string; isFolder: boolean } | undefined 
 /** /tmp is private, but a workdir, a HOME or programs that lie in the real one must still show. */
 function usedUnderTmp(paths: readonly string[], env: Environment): string[] {
   const { TMPDIR: _temp, SSH_AUTH_SOCK: _agent, TMUX: _tmux, ...rest } = env;
-  const programs = (env.PATH ?? "").split(":").filter((folder) =>
-    isInside("/tmp", folder) && denoAllows("read", folder)
-  )
+  const programs = (env.PATH ?? "").split(":")
+    .filter((folder) => isInside("/tmp", folder) && denoAllows("read", folder))
     .flatMap((folder) => namesIn(folder).map((name) => inspect(join(folder, name))?.path ?? ""));
   const mentioned = [
     ...paths,

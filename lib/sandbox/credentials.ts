@@ -32,11 +32,3 @@ export function credentialPaths(env: Environment): string[] {
   const agents = (Object.keys(AGENTS) as AgentId[]).flatMap((agent) => foldersOf(agent, env));
   return [...env.HOME ? UNDER_HOME.map((path) => join(env.HOME!, path)) : [], ...agents];
 }
-
-/** A git config with only what git needs to read its repository: no remote, header or helper. */
-export function harmlessGitConfig(text: string): string {
-  return text.split(/^(?=\s*\[)/m).filter((section) =>
-    /^\s*\[(core|extensions|user)\]/i.test(section)
-  ).join("")
-    .replace(/^\s*(sshCommand|askPass)\b.*$/gim, "");
-}

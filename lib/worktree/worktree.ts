@@ -25,15 +25,16 @@ const AUTHOR = {
 
 /** These commits are the user's to merge, so their ignore rules and filters apply. Hooks do not. */
 async function run(place: GitPlace, args: string[], options: GitOptions = {}): Promise<string> {
-  return (await git(place, args, {
-    ...options,
-    userConfig: true,
-    env: { ...AUTHOR, ...options.env },
-  })).text().trim();
+  const env = { ...AUTHOR, ...options.env };
+  return (await git(place, args, { ...options, userConfig: true, env })).text().trim();
 }
 
 function head(place: GitPlace): Promise<string> {
   return run(place, ["rev-parse", "-q", "--verify", "HEAD^{commit}"], { answers: 1 });
+}
+
+async function isTreeOf(place: GitPlace, commit: string, tree: string): Promise<boolean> {
+  return commit !== "" && tree === await run(place, ["rev-parse", `${commit}^{tree}`]);
 }
 
 function commitTree(
@@ -63,15 +64,14 @@ async function newFilesIn(place: GitPlace, options: GitOptions = {}): Promise<st
   );
 }
 
-function stage(
+async function stage(
   place: GitPlace,
   paths: readonly string[],
   options: GitOptions = {},
 ): Promise<string> {
   const args = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-  return run(place, args, { ...options, stdin: joinRecords(paths) }).then(() =>
-    run(place, ["write-tree"], options)
-  );
+  await run(place, args, { ...options, stdin: joinRecords(paths) });
+  return await run(place, ["write-tree"], options);
 }
 
 async function stageAll(place: GitPlace, options: GitOptions): Promise<string> {
@@ -101,7 +101,7 @@ export async function addWorktree(checkout: Repository, name: string): Promise<W
   }
   using index = spareIndex(checkout);
   const [tip, tree] = [await head(checkout), await stageAll(checkout, index)];
-  const dirty = !tip || tree !== await run(checkout, ["rev-parse", `${tip}^{tree}`]);
+  const dirty = !await isTreeOf(checkout, tip, tree);
   const base = dirty
     ? await commitTree(checkout, tree, tip, "Uncommitted work that the run began with")
     : tip;
@@ -135,13 +135,10 @@ export async function commit(
   message: string,
 ): Promise<void> {
   const [tip, tree] = [await head(worktree), await stage(worktree, paths)];
-  const same = tip && tree === await run(worktree, ["rev-parse", `${tip}^{tree}`]);
+  const same = await isTreeOf(worktree, tip, tree);
+  const next = same ? tip : await commitTree(worktree, tree, tip, message);
   const ref = `refs/heads/${worktree.branch}`;
-  await run(worktree, [
-    "update-ref",
-    ref,
-    same ? tip : await commitTree(worktree, tree, tip, message),
-  ]);
+  await run(worktree, ["update-ref", ref, next]);
   // A step may have switched to a branch of its own.
   await run(worktree, ["symbolic-ref", "HEAD", ref]);
 }
@@ -149,23 +146,22 @@ export async function commit(
 /**
  * Merges a worktree's branch into a checkout's files, and leaves its index and refs alone. On a
  * conflict nothing changes, and the conflicting paths are returned. Merging twice does no harm.
+ * `beforeWriting` is called once the merge is worked out, and can reject to stop it.
  */
-export async function mergeInto(checkout: GitPlace, { branch, base }: Worktree): Promise<string[]> {
+export async function mergeInto(
+  checkout: GitPlace,
+  { branch, base }: Worktree,
+  beforeWriting: () => Promise<void>,
+): Promise<string[]> {
   using index = spareIndex(checkout);
   const current = await stageAll(checkout, index);
   const ours = await commitTree(checkout, current, base, "The work tree before a merge");
-  const args = [
-    "merge-tree",
-    "--write-tree",
-    "-z",
-    "--name-only",
-    "--no-messages",
-    ours,
-    `refs/heads/${branch}`,
-  ];
+  const merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
+  const args = [...merge, ours, `refs/heads/${branch}`];
   const { code, stdout } = await git(checkout, args, { userConfig: true, answers: 1 });
   const [merged, ...conflicts] = splitRecords(stdout);
   if (code !== 0) return conflicts.length > 0 ? conflicts : [branch];
+  await beforeWriting();
   await run(checkout, ["read-tree", "-m", "-u", current, merged!], index);
   return [];
 }

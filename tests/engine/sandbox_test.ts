@@ -62,12 +62,47 @@ testWith(
 
 testWith(
   ["bwrap"],
-  "without a scope the workdir is read-only, for the step and its checks",
+  "without a scope a step cannot write, and its checks leave by-products",
   async () => {
-    await using project = projectWith([
-      trying({ write: "touch a" }, { contract: [check("c", "! touch b")] }),
-    ], { sandbox: true });
-    assertHas(await project.json(["run", "loop.json"]), { output: { write: false } });
+    const test = check("c", "mkdir coverage && touch coverage/a && ! touch .git/a .vernier/a");
+    await using project = projectWith([trying({ write: "touch a" }, { contract: [test] })]);
+    assertHas(await project.json(["run", "loop.json", "--sandbox"]), { output: { write: false } });
+    assertHas(entries(project, "effects"), [{ byproducts: ["coverage/a"] }]);
+  },
+);
+
+testWith(["bwrap"], "a sandboxed check's edit to the project's files pauses the run", async () => {
+  const step = sh("a", "true", { contract: [check("c", "echo x >README.md")] });
+  await using project = projectWith([step], { sandbox: true });
+  assertHas(await project.json(["run", "loop.json"], 1), {
+    reason: "scope",
+    decision: { summary: /README.md/ },
+  });
+});
+
+testWith(
+  ["bwrap"],
+  "an untrusted check cannot write where other branches are at work",
+  async () => {
+    const branch = (id) => sh(id, "true", { contract: [check("c", "! touch planted")] });
+    await using project = projectWith([{ id: "group", parallel: [branch("a"), branch("b")] }]);
+    await project.json(["run", "loop.json", "--sandbox", "--untrusted", "--base", "main"]);
+  },
+);
+
+testWith(
+  ["bwrap"],
+  "a token in a submodule's config is hidden, and git still reads it",
+  async () => {
+    const lines = { token: "grep -r made-up .git", git: "git -C sub log -1 && git status" };
+    await using project = projectWith([trying(lines)]);
+    project.sh(
+      `git clone -q . ../sub; git -c protocol.file.allow=always submodule -q add "$PWD/../sub" sub
+    git -C sub config http.extraheader made-up; printf '[core] [http] cookie = made-up' >>.git/config`,
+    );
+    assertHas(await project.json(["run", "loop.json", "--sandbox"]), {
+      output: { token: false, git: true },
+    });
   },
 );
 

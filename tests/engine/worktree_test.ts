@@ -1,6 +1,14 @@
 import { assert, assertHas } from "../support/assert.ts";
-import { check, entries, projectWith, sh } from "../support/loops.ts";
-import { until } from "../support/project.ts";
+import {
+  check,
+  entries,
+  GATE,
+  openGate,
+  projectWith,
+  sh,
+  startUntilGate,
+} from "../support/loops.ts";
+import { findOnPath, until } from "../support/project.ts";
 
 const writer = (id, line, more) => sh(id, line, { effects: { allow: ["*.txt"] }, ...more });
 
@@ -99,4 +107,27 @@ Deno.test("a step that leaves its worktree and commits on main is noted", async 
   project.env.BASE = project.base;
   await project.json(["run", "loop.json", "--worktree"]);
   assertHas(entries(project, "effects")[0].notes, [/main/]);
+});
+
+Deno.test("a driver that wakes in a merge after a takeover writes nothing to the work tree", async () => {
+  const parallel = [writer("a", "touch a.txt"), writer("b", "touch b.txt")];
+  await using project = projectWith([{ id: "group", parallel }]);
+  project.env.VERNIER_LEASE_TTL_MS = "1500";
+  // The first merge is worked out, and then its answer waits at the gate.
+  project.write({
+    "../slow/git": `#!/bin/sh\n${findOnPath("git")} "$@" || exit
+      case "$*" in *merge-tree*) ${GATE};; esac`,
+  });
+  const sleeper = await startUntilGate(project, ["run", "loop.json"], {
+    env: { PATH: `${project.base}/slow:${project.bin}` },
+  });
+  sleeper.kill("SIGSTOP");
+  await until(async () => (await project.json(["runs"]))[0].crashed);
+  await project.json(["resume", "latest"]);
+  project.sh("rm a.txt b.txt");
+
+  openGate(project);
+  sleeper.kill("SIGCONT");
+  assert.equal((await sleeper.done).code, 3);
+  assert.equal(project.sh("git status --porcelain"), "");
 });
