@@ -8,7 +8,9 @@ import { concatBytes, isObject, LineSplitter, parseObject } from "../platform/li
 import type { Exit } from "../platform/supervise.ts";
 import { Tail } from "../platform/tail.ts";
 import { validate } from "../platform/validate.ts";
+import { UNNAMED_MODEL } from "../transcripts/call.ts";
 import type { Execution, Failure, Launch, Outcome } from "./executor.ts";
+import { withModelUsage } from "./spend.ts";
 
 /** How long an executor may stay alive after its result. */
 const RESULT_GRACE_MS = 3000;
@@ -66,11 +68,9 @@ export async function runConfigExecutor(
 ): Promise<Outcome> {
   const lingering = new AbortController();
   let grace: ReturnType<typeof setTimeout> | undefined;
-  let [output, reported, usage]: [Outcome["output"], Failure | undefined, Spend | undefined] = [
-    undefined,
-    undefined,
-    undefined,
-  ];
+  let output: Outcome["output"];
+  let reported: Failure | undefined;
+  let usage: Spend | undefined;
 
   const lines = new LineSplitter((line) => {
     const value = line.trimStart().startsWith("{") ? parseObject(line) : undefined;
@@ -129,11 +129,12 @@ function withIncrement(
     cacheWriteTokens: event.cacheWriteTokens ?? 0,
   };
   const part = { inputTokens, outputTokens, ...cache, costUsd };
+  const total = addUsage(sum ?? NO_USAGE, part);
   const name = event.model ?? model;
-  const models = name === undefined
-    ? sum?.models
-    : { ...sum?.models, [name]: addUsage(sum?.models?.[name] ?? NO_USAGE, part) };
-  return { ...addUsage(sum ?? NO_USAGE, part), models };
+  if (name === undefined && !sum?.models) return total;
+  // Prices go by model, so once one is named, every token must be under some name.
+  const models = sum?.models ?? (sum && { [UNNAMED_MODEL]: sum });
+  return { ...total, models: withModelUsage(models, name, part) };
 }
 
 /** Gives the program its spec on stdin, and keeps both its outputs as evidence. */

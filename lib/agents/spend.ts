@@ -7,9 +7,16 @@ import { UNNAMED_MODEL } from "../transcripts/call.ts";
 export function withUsage(spend: Spend | undefined, model: string | undefined, part: Usage): Spend {
   spend ??= NO_USAGE;
   if (totalTokens(part) === 0) return spend;
-  const name = model ?? UNNAMED_MODEL;
-  const before = spend.models && Object.hasOwn(spend.models, name) ? spend.models[name]! : NO_USAGE;
-  return { ...addUsage(spend, part), models: { ...spend.models, [name]: addUsage(before, part) } };
+  return { ...addUsage(spend, part), models: withModelUsage(spend.models, model, part) };
+}
+
+export function withModelUsage(
+  models: Spend["models"] = {},
+  model: string = UNNAMED_MODEL,
+  part: Usage,
+): Spend["models"] {
+  const before = Object.hasOwn(models, model) ? models[model]! : NO_USAGE;
+  return { ...models, [model]: addUsage(before, part) };
 }
 
 /** Each source can only miss spend, so the one that saw more is right. */

@@ -41,6 +41,11 @@ export function known(cost: Cost): Sum {
   return plus(ZERO, cost);
 }
 
+/** An estimate with no dollars in it did not price them. */
+export function asCost({ tokens, usd }: Sum): Cost {
+  return { tokens, usd: usd || null };
+}
+
 export function isZero(sum: Sum): boolean {
   return sum.tokens === 0 && sum.usd === 0;
 }

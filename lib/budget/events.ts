@@ -15,6 +15,9 @@ export interface Entry {
 export const METERS = ["reading", "claude", "codex", "pi", "opencode", "estimate"] as const;
 export type MeterKind = typeof METERS[number];
 
+/** A step's or a role's. The printed lines use what it leaves out. */
+export const NAME = /^[^\s,:=]+$/;
+
 export interface Range {
   readonly from: string;
   readonly to: string;
@@ -175,6 +178,7 @@ interface Payloads {
   call: { tokens: number };
   reserved: Reservation;
   consumed: { id: string; role: string };
+  finished: { pass: string };
   /** What running work has spent. Budgets above its run's own learn of it only when it matters. */
   overran: { id: string; spent: Sum };
   /** A run inside this hold is waiting, so the hold will not settle by itself. */

@@ -28,7 +28,7 @@ function change(state: BudgetState, event: BudgetEvent): unknown {
       state.settings = event.settings;
       return state.cap = checked(event.cap);
     case "restored": {
-      const absent = { stop: undefined, awaiting: undefined, closed: undefined };
+      const absent = { stop: undefined, awaiting: undefined, closed: undefined, pass: undefined };
       return Object.assign(state, absent, fromSnapshot(event.snapshot));
     }
     case "located":
@@ -63,8 +63,11 @@ function change(state: BudgetState, event: BudgetEvent): unknown {
       });
     case "consumed": {
       const consumed = [...holdOf(state, event.id).consumed ?? [], event.role];
+      state.pass ??= event.id;
       return amend(state, event.id, { consumed });
     }
+    case "finished":
+      return state.pass = undefined;
     case "overran":
       return amend(state, event.id, { spent: checked(event.spent) });
     case "blocked":
@@ -85,7 +88,7 @@ function change(state: BudgetState, event: BudgetEvent): unknown {
       return;
     case "reached":
       for (const step of event.steps) state.reached.add(state.position = step);
-      return;
+      return state.pass = undefined;
     case "owed":
       return state.owed = event.owed;
     case "skipped":

@@ -18,6 +18,11 @@ export function invalidLedger(id: string, cause: string): VernierError {
   return usageError(`${cause} ${repair} (BUDGET_LEDGER_INVALID)`);
 }
 
+export async function budgetIds(store: Store): Promise<string[]> {
+  const names = await store.logNames("budgets");
+  return [...new Set(names.map((name) => name.split(GENERATION_MARK)[0]!))];
+}
+
 export class BudgetLedger {
   readonly store: Store;
   readonly id: string;
@@ -84,8 +89,7 @@ export class BudgetLedger {
     const ledger = await BudgetLedger.read(store, id);
     if (ledger.exists) return ledger.#current();
     if (ledger.#keptAt) throw invalidLedger(id, `${ledger.location} is missing or empty.`);
-    const ids = (await store.logNames("budgets")).map((name) => name.split(GENERATION_MARK)[0]!);
-    const others = ids.filter((other) => other !== id);
+    const others = (await budgetIds(store)).filter((other) => other !== id);
     throw usageError(`in ${store.location}: ${unknownName("budget", id, others)}`);
   }
 

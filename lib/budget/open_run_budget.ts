@@ -28,11 +28,9 @@ import {
   writeOff,
 } from "./work.ts";
 
-export { raiseCap } from "./approval.ts";
-
 const POLL_MS = 100;
 const UNWATCHED_STEP = " (the Claude Code step that started this run may spend all the dollars " +
-  "reserved for it; to share them, give that step's run --prices FILE)";
+  "reserved for it; to share them, give that step's run --prices FILE with its model)";
 
 export interface RunBudgetOptions {
   readonly runId: string;

@@ -4,11 +4,12 @@ import * as z from "zod/mini";
 import { conform, readDocument } from "../platform/jsonc.ts";
 import { unknownName } from "../platform/errors.ts";
 import type { Problem } from "../platform/validate.ts";
+import { NAME } from "./events.ts";
 
 const count = z.optional(z.int().check(z.gte(0)));
 const positive = z.optional(z.int().check(z.gte(1)));
 const dollars = z.optional(z.number().check(z.gte(0)));
-const name = z.string().check(z.regex(/^[^\s,:=]+$/, "must be a name with no space , : or ="));
+const name = z.string().check(z.regex(NAME, "must be a name with no space , : or ="));
 
 /** The figures that are measured on one host, and may serve many plans. */
 const CALIBRATION = z.strictObject({

@@ -1,6 +1,7 @@
 /** Dollars for tokens, from a price list that the user gives. No price is ever guessed. */
 
 import { type Spend, TOKEN_COUNTERS, type Usage } from "../ledger/usage.ts";
+import { UNNAMED_MODEL } from "../transcripts/call.ts";
 
 /** Dollars for a million tokens. A counter that has no rate is unpriced. */
 export type Rates = Readonly<Partial<Record<typeof TOKEN_COUNTERS[number], number>>>;
@@ -17,7 +18,6 @@ export interface Cost {
 
 /** The entry for usage that names no model. */
 const ANY_MODEL = "*";
-const UNNAMED_MODEL = "unknown";
 
 /** Reads a price file: vernier's own format, or LiteLLM's. */
 export async function loadPrices(path: string): Promise<Prices> {

@@ -6,7 +6,9 @@ import { sha256 } from "../platform/hash.ts";
 import { balanceOf } from "./balance.ts";
 import { type BudgetState, toSnapshot } from "./state.ts";
 
-const BLOCK = /(?<=^\uFEFF?)```vernier-budget\r?\n([^]*?)^```[ \t]*(?:\r?\n|$)/gm;
+/** It ends with its fields, so that one whose last fence was lost takes no notes with it. */
+const BLOCK =
+  /(?<=^\uFEFF?)```vernier-budget[ \t]*\r?\n((?:\s*\w+=[^\r\n]*(?:\r?\n|$))*)(?:\s*```[ \t]*(?:\r?\n|$))?/gm;
 
 export interface Block {
   readonly run: string;
@@ -51,23 +53,6 @@ export function withBlock(text: string, state: BudgetState, ledger: string): str
 
 export function withoutBlocks(text: string): string {
   return text.replace(BLOCK, "");
-}
-
-/** What stands under a heading, word for word, down to the next heading that is as high. */
-export function sectionOf(text: string, heading: string): string | undefined {
-  const lines = withoutBlocks(text).split(/\r\n?|\n/);
-  let fence: string | undefined;
-  const headings = lines.map((line) => {
-    // In a code block, a line that begins with # is a comment.
-    const mark = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line)?.[1];
-    if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
-    return fence === undefined ? /^\uFEFF?(#+)\s+(.*)/.exec(line.trimEnd()) : null;
-  });
-  const start = headings.findIndex((found) => found?.[2]?.toLowerCase() === heading.toLowerCase());
-  if (start < 0) return;
-  const depth = headings[start]![1]!.length;
-  const end = headings.findIndex((found, at) => at > start && found && found[1]!.length <= depth);
-  return lines.slice(start + 1, end < 0 ? undefined : end).join("\n").trim();
 }
 
 function blockOf(body: string): Block {

@@ -82,6 +82,8 @@ export interface BudgetState {
   position?: string;
   /** The step before which the owner has overruled the context rule. */
   contextWaived?: string;
+  /** The batch with which this step's unfinished pass of readers began. */
+  pass?: string;
   owed: readonly Owed[];
   skipped: readonly string[];
   answers: Map<string, { readonly request: string; readonly answer: Answer }>;

@@ -2,7 +2,6 @@
 
 import { AGENTS, isAgent } from "../agents/registry.ts";
 import type { OpenBudget } from "../budget/open_run_budget.ts";
-import { loadPrices } from "../budget/prices.ts";
 import type { WorkAdmission, WorkRequest } from "../budget/run_budget.ts";
 import type { Settings } from "../ledger/entries.ts";
 import { openStore } from "../stores/open_store.ts";
@@ -16,6 +15,7 @@ import { fallbackOf } from "./wiring.ts";
 export class Spending {
   readonly #run: Run;
   #budget?: OpenBudget;
+  #pricesClaude = false;
 
   constructor(run: Run) {
     this.#run = run;
@@ -27,11 +27,15 @@ export class Spending {
     const { cap, budget: parent, prices } = settings;
     if (!cap && !parent) return;
     const { openRunBudget } = await import("../budget/open_run_budget.ts");
+    const rates = prices === undefined
+      ? undefined
+      : await (await import("../budget/prices.ts")).loadPrices(prices);
+    this.#pricesClaude = Object.keys(rates ?? {}).some((model) => model.includes("claude"));
     this.#budget = await openRunBudget(store, {
       runId,
       loopId: plan.id,
       cap,
-      prices: prices === undefined ? undefined : await loadPrices(prices),
+      prices: rates,
       parent: parent?.id,
       parentStore: parent?.home && parent.home !== store.location
         ? await openStore(parent.home)
@@ -48,7 +52,9 @@ export class Spending {
   /** `undefined` means that no budget applies. */
   async admit(request: WorkRequest): Promise<WorkAdmission | undefined> {
     if (!this.#budget) return;
-    const dollarShares = dollarSharesOf(this.#run.state, request.stepId);
+    const dollarShares = this.#pricesClaude
+      ? undefined
+      : dollarSharesOf(this.#run.state, request.stepId);
     return await this.#budget.admit({ ...request, dollarShares }, this.#run.signal);
   }
 
@@ -64,11 +70,11 @@ export class Spending {
 }
 
 /**
- * Claude Code gives its cost only as it ends, so without prices it is bound by nothing but the
+ * Claude Code gives its cost only as it ends, so without prices for it, it is bound by nothing but the
  * limit that it starts with. Lanes that have yet to start such a step are left their share.
  */
 function dollarSharesOf({ plan, main, settings }: RunState, stepId: string): number | undefined {
-  if (settings.prices !== undefined || Object.hasOwn(settings.executors ?? {}, "claude")) return;
+  if (Object.hasOwn(settings.executors ?? {}, "claude")) return;
   const isUnwatched = (task: Task): boolean =>
     [settings.bindings?.[task.path], fallbackOf(task)?.executor].includes("claude");
   const step = plan.steps[main.index]!;

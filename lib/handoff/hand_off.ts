@@ -6,7 +6,7 @@ import { balanceOf, itemise } from "../budget/balance.ts";
 import type { Range } from "../budget/events.ts";
 import type { BudgetLedger } from "../budget/ledger.ts";
 import { estimateOf, stepsIn } from "../budget/projection.ts";
-import { readRecord, sectionOf } from "../budget/record.ts";
+import { readRecord, withoutBlocks } from "../budget/record.ts";
 import type { Amount } from "../budget/run_budget.ts";
 import { nextReservationId, requireStep } from "../budget/standalone/check.ts";
 import { DEEPEST_CHILD } from "../budget/standalone/context_rule.ts";
@@ -21,6 +21,7 @@ import { readUserText } from "../platform/fs.ts";
 import { type Brief, depthOfChild, draftBrief, pathsOf, sayBrief, writeBrief } from "./brief.ts";
 import { placesOf } from "./lineage.ts";
 import { type PinRequest, takePins } from "./pins.ts";
+import { sectionOf } from "./sections.ts";
 
 export interface HandoffRequest extends Range, PinRequest, Counters {
   readonly subCap: Amount;
@@ -35,7 +36,7 @@ export async function handOff(ledger: BudgetLedger, request: HandoffRequest): Pr
   // The record is brought up to date first, so that nothing beside it changes after it is pinned.
   await ledger.change(() => []);
   const places = placesOf(ledger);
-  const record = (places.record && readRecord(places.record)) ?? "";
+  const record = withoutBlocks((places.record && readRecord(places.record)) ?? "");
   const carried = {
     decisions: sectionOf(record, "Decisions"),
     trail: trail && await readUserText(trail),

@@ -1,7 +1,7 @@
 /** Finds a brief's handoff, and the budgets above a child. */
 
 import type { Files, Progressed, Reading } from "../budget/events.ts";
-import { BudgetLedger } from "../budget/ledger.ts";
+import { budgetIds, BudgetLedger } from "../budget/ledger.ts";
 import { commit } from "../budget/standalone/draft.ts";
 import { attach } from "../budget/standalone/meter.ts";
 import { defaultRoot } from "../ledger/root.ts";
@@ -22,7 +22,7 @@ export interface FoundBrief {
 export async function findBrief(store: Store, path: string): Promise<FoundBrief> {
   const text = await readUserText(path);
   const ids = [/^(.+)-r\d+\.md$/.exec(basename(path))?.[1], parentNamedIn(text)];
-  const known = await store.logNames("budgets");
+  const known = await budgetIds(store);
   const id = ids.find((id) => id !== undefined && known.includes(id)) ?? ids[1];
   if (id === undefined) {
     throw usageError(`${path} is not a brief that vernier budget handoff wrote.`);

@@ -1,6 +1,6 @@
 /** Ends a handoff. How it went and what it cost come from the child's ledger, not from its word. */
 
-import { beyond, isZero, known, larger, plus, type Sum, ZERO } from "../budget/amounts.ts";
+import { asCost, beyond, isZero, known, larger, plus, type Sum, ZERO } from "../budget/amounts.ts";
 import { balanceOf } from "../budget/balance.ts";
 import type { ChildStatus, Handoff, Progressed } from "../budget/events.ts";
 import { BudgetLedger } from "../budget/ledger.ts";
@@ -26,11 +26,11 @@ export interface ReconcileRequest extends Counters {
 export async function reconcile(named: BudgetLedger, request: ReconcileRequest): Promise<Draft> {
   const { returnFile } = request;
   const text = returnFile !== undefined && exists(returnFile) ? await readUserText(returnFile) : "";
-  const claimed = /^RETURN: handoff=(\w+)/.exec(text)?.[1];
+  const claimed = /^\s*RETURN: handoff=(\w+)/.exec(text)?.[1];
   const { ledger, handoff } = await findHandoff(named, request, claimed);
   const { sha256, reservation: id } = handoff;
   const isValid = returnFile === undefined ||
-    (claimed === sha256 && text.trimEnd().split("\n").length <= MOST_RETURN_LINES);
+    (claimed === sha256 && text.trim().split("\n").length <= MOST_RETURN_LINES);
 
   let child: BudgetState | undefined;
   const source = await sourceOf(handoff);
@@ -60,7 +60,7 @@ export async function reconcile(named: BudgetLedger, request: ReconcileRequest):
         {
           type: "settled",
           id,
-          used: isZero(unseen) ? undefined : { ...unseen, usd: unseen.usd || null },
+          used: isZero(unseen) ? undefined : asCost(unseen),
           unknown,
         },
         { type: "progressed", sha256, progress: { reconciled } },

@@ -189,6 +189,25 @@ Deno.test("each reserved reader starts once, and a pass is finished as a whole",
   assert.match(await budget.text(["close", ...OWNER]), /ACCEPTED: by=Ana words="go on"/);
 });
 
+Deno.test("a pass whose first batch was settled by itself still finishes, with its later ones", async () => {
+  await using project = new Project();
+  const budget = await Budget.start(project, "--token-cap 1000 --meter estimate");
+  const { reservationId } = await budget.json("check --next dispatch:a");
+  await budget.json(`settle --consume --reservation ${reservationId}`);
+  await budget.json(`settle --reservation ${reservationId}`);
+  await budget.json("check --next dispatch:b");
+  assertHas(await budget.json("settle --finish"), { used: 200, reserved: 0 });
+  assert.match(await budget.text("settle --finish"), /BUDGET_CHECK_SKIPPED/);
+});
+
+Deno.test("the cap that an observed stop prints leaves room to go on", async () => {
+  await using project = new Project();
+  const budget = await Budget.start(project, "--mode observe --token-cap 1000 --reading 0");
+  const [, cap] = /--token-cap (\d+)/.exec(await budget.text("note --step a --reading 1001", 3));
+  await budget.json([`resume --token-cap ${cap} --reading 1001`, ...OWNER]);
+  await budget.json("note --step b --reading 1100");
+});
+
 Deno.test("observe mode reserves nothing, and stops only past the cap", async () => {
   await using project = new Project();
   const read = await Budget.start(

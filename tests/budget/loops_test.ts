@@ -164,6 +164,16 @@ Deno.test("a run inside a step draws on its parent's cap, even when the step hol
   assertHas(await new Budget(project, runId).json("status"), { used: 65, reserved: 0, unknown: 0 });
 });
 
+Deno.test("usage that names no model is priced too, beside usage that names one", async () => {
+  const named = `echo '{"type":"usage","inputTokens":1000000,"outputTokens":0,"model":"m"}'`;
+  await using project = projectWith([step("work", "mixed")], {}, {
+    ...executors({ mixed: `${spends(1e6)}; ${named}; ${spends(1e6)}; result` }),
+    "../prices.json": { m: { input: 1, output: 1 }, "*": { input: 2, output: 2 } },
+  });
+  await project.json([...RUN, "--usd-cap", "10", "--prices", "../prices.json"]);
+  assertHas(await onlyRun(project).json("status"), { usd: { used: 5 } });
+});
+
 Deno.test("an executor that reports no cost is charged its dollar holds, as unknown", async () => {
   await using project = projectWith(
     ["a", "b"].map((id) => step(id, "worker", 0, { projected: { usd: 0.6 } })),
@@ -215,7 +225,9 @@ testWithAgent(
 testWithAgent("claude", "a run inside a Claude Code step cannot double a dollar cap", async () => {
   const work = step("work", "claude", 0, { effects: { allow: ["**"] } });
   const rates = { input: 3, output: 15 };
-  for (const [prices, innerRequests] of [[[], 0], [["--prices", "../prices.json"], 2]]) {
+  for (
+    const [prices, innerRequests, used] of [[[], 0, 1.2], [["--prices", "../prices.json"], 2, 1.5]]
+  ) {
     await using project = projectWith([work], {}, {
       "inner.json": { id: "inner", steps: [{ ...work, prompt: "Inner." }] },
       "../prices.json": { [MODELS.claude.priced]: rates },
@@ -226,14 +238,14 @@ testWithAgent("claude", "a run inside a Claude Code step cannot double a dollar 
         ? `${shellLine(VERNIER)} run inner.json > ../inner.txt 2>&1`
         : "true",
       usage: THIRTY_CENTS,
+      // By now the outer step has reported a response past the cap, and must be ended.
+      hang: model.requests.length > 5,
     }));
     useAgent(project, "claude", model);
     const { runId } = await project.json([...RUN, "--usd-cap", "1", ...prices], 1);
     assert.equal(model.requests.filter(isInner).length, innerRequests);
     assert.equal(/--prices FILE/.test(project.read("../inner.txt")), prices.length === 0);
-    const { usd } = await new Budget(project, runId).json("status");
-    // The response that crosses the cap, and the one with which the outer step learns of that.
-    assert.ok(usd.used <= 1.5, String(usd.used));
+    assertHas(await new Budget(project, runId).json("status"), { usd: { used } });
   }
 });
 
@@ -258,9 +270,13 @@ testWithAgent(
     await using project = projectWith([step("work", "claude", 0, { effects: { allow: ["**"] } })]);
     await using model = new FakeModel(() => ({ shell: "true", usage: THIRTY_CENTS }));
     useAgent(project, "claude", model);
-    const shared = await Budget.start(project, "--usd-cap 1 --meter estimate");
-    await Promise.all([1, 2, 3].map(() => project.json([...RUN, "--budget", shared.id], 1)));
-    assertHas(await shared.json("status"), { usd: { used: 1.2, reserved: 0 } });
+    project.write({ "../prices.json": { "another-model": { input: 1, output: 1 } } });
+    for (const prices of [[], ["--prices", "../prices.json"]]) {
+      const shared = await Budget.start(project, "--usd-cap 1 --meter estimate");
+      const args = [...RUN, "--budget", shared.id, ...prices];
+      await Promise.all([1, 2, 3].map(() => project.json(args, 1)));
+      assertHas(await shared.json("status"), { usd: { used: 1.2, reserved: 0 } });
+    }
   },
 );
 

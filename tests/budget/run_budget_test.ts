@@ -1,5 +1,5 @@
 import * as fc from "fast-check";
-import { raiseCap } from "../../lib/budget/open_run_budget.ts";
+import { raiseCap } from "../../lib/budget/approval.ts";
 import { UNKNOWN_USAGE } from "../../lib/ledger/usage.ts";
 import { assert, assertHas } from "../support/assert.ts";
 import { until } from "../support/project.ts";

@@ -3,9 +3,9 @@
 import { unknownName, usageError } from "../../platform/errors.ts";
 import { shellLine } from "../../platform/text.ts";
 import { fits } from "../admission.ts";
-import { isCapped, plus, type Sum, ZERO } from "../amounts.ts";
+import { asCost, isCapped, plus, type Sum, ZERO } from "../amounts.ts";
 import { balanceOf } from "../balance.ts";
-import type { Answer, Owed } from "../events.ts";
+import { type Answer, NAME, type Owed } from "../events.ts";
 import { type Price, readerPrice, stepPrice } from "../projection.ts";
 import type { Amount } from "../run_budget.ts";
 import type { BudgetState } from "../state.ts";
@@ -23,7 +23,6 @@ import {
 } from "./settling.ts";
 
 const DISPATCH = "dispatch:";
-const NAME = /^[^\s,:=]+$/;
 
 export interface CheckRequest extends Returned {
   /** The step that is done, or for a dispatch the one that is running. */
@@ -150,7 +149,7 @@ export function stopIfPassed(draft: Draft, next?: string): boolean {
 export function chargeEstimate(draft: Draft, amount: Sum): void {
   if (draft.state.meter !== "estimate") return;
   const id = `${draft.state.settings.id}-e${draft.state.revision}`;
-  draft.emit({ type: "settled", id, used: { ...amount, usd: amount.usd || null } });
+  draft.emit({ type: "settled", id, used: asCost(amount) });
 }
 
 export function withStated({ amount, prior }: Price, stated: Amount = {}): Price {

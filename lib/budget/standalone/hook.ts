@@ -6,8 +6,7 @@ import { roomOf } from "../admission.ts";
 import { type Cap, isCapped, UNITS, ZERO } from "../amounts.ts";
 import { balanceOf, itemise } from "../balance.ts";
 import type { Files } from "../events.ts";
-import { BudgetLedger } from "../ledger.ts";
-import { defaultShare } from "../projection.ts";
+import { budgetIds, BudgetLedger } from "../ledger.ts";
 import { commit } from "./draft.ts";
 import { findBudget, type Locator } from "./find.ts";
 import { awaitTranscript, type HookEvent } from "./hook_event.ts";
@@ -59,7 +58,7 @@ export async function judgeToolCall(
   const room = roomOf(balance);
   const isStopped = state.stop?.reason === "budget_exhausted";
   if (!isStopped && UNITS.every((unit) => room[unit] > 0)) return;
-  const stop = state.stop ?? { reason: "budget_exhausted", projected: defaultShare(state.cap) };
+  const stop = state.stop ?? { reason: "budget_exhausted" };
   const call = {
     tokens: own?.call ?? Infinity,
     usd: (own?.usd ?? 0) * (own?.call ?? 0) / (own?.tokens || 1),
@@ -91,8 +90,8 @@ async function budgetOf(
     return ledger;
   }
   // Ids sort by time, and a child comes after the parents that count its session too.
-  const ids = (await store.logNames("budgets")).filter((id) => id.startsWith(ID_PREFIX));
-  for (const id of new Set(ids.map((name) => name.split("~")[0]!).sort().reverse())) {
+  const ids = (await budgetIds(store)).filter((id) => id.startsWith(ID_PREFIX));
+  for (const id of ids.sort().reverse()) {
     const ledger = await BudgetLedger.probe(store, id);
     if (!ledger.state.closed && ledger.state.marks.has(source)) return ledger;
   }

@@ -2,7 +2,17 @@
 
 import { shellLine } from "../../platform/text.ts";
 import { capThatAdmits, roomOf } from "../admission.ts";
-import { beyond, type Cap, inEachUnit, larger, plus, type Sum, UNITS, ZERO } from "../amounts.ts";
+import {
+  beyond,
+  type Cap,
+  inEachUnit,
+  isZero,
+  larger,
+  plus,
+  type Sum,
+  UNITS,
+  ZERO,
+} from "../amounts.ts";
 import { balanceOf, itemise, statementOf } from "../balance.ts";
 import type { Stop } from "../events.ts";
 import { defaultShare, estimateOf, factorOf, medianCall, stepsIn } from "../projection.ts";
@@ -98,10 +108,10 @@ export function recoveryOf(state: BudgetState, { reason, next, projected = ZERO 
     coming ? later : stepsIn(state, { from: state.position ?? "", to: last }).slice(1),
   );
   const wantedUnder = (cap: Cap): Sum => {
-    // An amount that was a share of the old cap will be that share of the new one.
+    // Work of no known size, like work that held a share of the old cap, will hold one of the new.
     const [share, newShare] = [defaultShare(state.cap), defaultShare(cap)];
     const first = inEachUnit((unit) =>
-      projected[unit] === share[unit] ? newShare[unit] : projected[unit]
+      isZero(projected) || projected[unit] === share[unit] ? newShare[unit] : projected[unit]
     );
     return plus(larger(first, estimateOf(state, coming ? [coming] : [])), rest);
   };

@@ -58,7 +58,7 @@ export function finish(draft: Draft, id: string | undefined): void {
   const { state } = draft;
   const dispatches = holdsOf(state, "dispatch");
   if (id !== undefined) ownHold(state, id);
-  const first = id ?? dispatches.find(({ consumed }) => consumed)?.reservation.id;
+  const first = id ?? state.pass ?? dispatches.find(({ consumed }) => consumed)?.reservation.id;
   if (first === undefined) {
     if (!isCapped(state.cap)) return draft.say("SETTLED", { id: "none" });
     // The work is done, so it is recorded rather than refused, and `close` will ask about it.
@@ -71,6 +71,7 @@ export function finish(draft: Draft, id: string | undefined): void {
     reservation.step === step && (consumed || serialOf(reservation.id) >= serialOf(first))
   );
   for (const hold of pass) settleUnmeasured(draft, hold);
+  if (state.pass) draft.emit({ type: "finished", pass: state.pass });
   const ids = new Set([...pass.map(({ reservation }) => reservation.id), first]);
   for (const each of ids) sayState(draft, "SETTLED", each);
 }

@@ -1,7 +1,7 @@
 /** Ends the reservations of steps and dispatches, and measures what they really cost. */
 
 import { unknownName, usageError } from "../../platform/errors.ts";
-import { beyond, inEachUnit, isZero, ZERO } from "../amounts.ts";
+import { asCost, beyond, inEachUnit, isZero, ZERO } from "../amounts.ts";
 import type { Reservation } from "../events.ts";
 import { roleOf } from "../projection.ts";
 import type { BudgetState, OpenHold } from "../state.ts";
@@ -116,7 +116,7 @@ function settle(draft: Draft, hold: OpenHold, measurement: Measurement): void {
   const { state } = draft;
   const { id, kind, amount, roles = [] } = hold.reservation;
   if (state.meter === "estimate") {
-    return draft.emit({ type: "settled", id, used: { ...amount, usd: amount.usd || null } });
+    return draft.emit({ type: "settled", id, used: asCost(amount) });
   }
   const unseen = roles.filter((role) => roleOf(state, role)?.invisible).length;
   const unknown = unseen === 0 ? ZERO : inEachUnit((unit) => amount[unit] * unseen / roles.length);
