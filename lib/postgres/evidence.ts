@@ -59,23 +59,29 @@ export class StoredEvidence {
     return this.#put(token, { path, part: 0, executable: false, pinned: true, data });
   }
 
-  /** Stores a file or a folder. A link is left out, as a step may have aimed it at anything. */
-  async upload(token: string, dir: string, path: string): Promise<void> {
-    const info = ifPresent(() => Deno.lstatSync(join(dir, path)));
-    if (info?.isDirectory) {
-      for (const name of namesIn(join(dir, path))) await this.upload(token, dir, join(path, name));
-    }
-    if (!info?.isFile) return;
-    using file = Deno.openSync(join(dir, path));
-    const about = { path, executable: Boolean(info.mode! & 0o100), pinned: false };
-    let part = 0;
-    for (const data of info.size > 0 ? chunksOf(file) : [new Uint8Array()]) {
-      await this.#put(token, { ...about, part: part++, data });
-    }
+  async upload(token: string, dir: string, paths: readonly string[]): Promise<void> {
+    for (const part of partsAt(dir, paths)) await this.#put(token, part);
   }
 
   async #put(token: string, { path, part, executable, pinned, data }: Part): Promise<void> {
     const values = [this.#runId, token, path, part, executable, pinned, data];
     if ((await this.#database.query(PUT, values)).length === 0) throw leaseLost();
+  }
+}
+
+/** Reads files and folders. A link is left out, as a step may have aimed it at anything. */
+export function* partsAt(dir: string, paths: Iterable<string>): Generator<Part> {
+  for (const path of paths) {
+    const info = ifPresent(() => Deno.lstatSync(join(dir, path)));
+    if (info?.isDirectory) {
+      yield* partsAt(dir, namesIn(join(dir, path)).map((name) => join(path, name)));
+    }
+    if (!info?.isFile) continue;
+    using file = Deno.openSync(join(dir, path));
+    const about = { path, executable: Boolean(info.mode! & 0o100), pinned: false };
+    let part = 0;
+    for (const data of info.size > 0 ? chunksOf(file) : [new Uint8Array()]) {
+      yield { ...about, part: part++, data };
+    }
   }
 }

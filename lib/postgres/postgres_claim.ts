@@ -125,8 +125,8 @@ export class PostgresClaim implements Claim {
     if (this.grant.pinned?.[path] !== text) await this.#evidence.pin(this.#parts.token, path, text);
   }
 
-  async keep(paths: readonly string[]): Promise<void> {
-    for (const path of paths) await this.#evidence.upload(this.#parts.token, this.dir, path);
+  keep(paths: readonly string[]): Promise<void> {
+    return this.#evidence.upload(this.#parts.token, this.dir, paths);
   }
 
   /** No step can reach the journal or a pinned file, but one can remove the local folder. */

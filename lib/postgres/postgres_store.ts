@@ -12,25 +12,28 @@ import { usageError } from "../platform/errors.ts";
 import { exists, makeFolder, removeIfPresent } from "../platform/fs.ts";
 import { LOG_START, type LogEnd, type LogPosition } from "../platform/log.ts";
 import { Address } from "./address.ts";
+import type { Batches } from "./batches.ts";
 import { Database, type Query } from "./database.ts";
 import { StoredEvidence } from "./evidence.ts";
 import { type LineVisitor, readRows, visitRow } from "./journal_rows.ts";
 import { type Grant, PostgresClaim } from "./postgres_claim.ts";
 import { PostgresLog } from "./postgres_log.ts";
 import { migrate } from "./schema.ts";
-import { Writer } from "./writer.ts";
+import { type NewRun, Submission, submitter } from "./submission.ts";
+import { type Writer, writerOf } from "./writer.ts";
 
 const CLAIM = { name: "claim", text: "SELECT vernier.claim($1, $2, $3, $4, $5, $6) AS grant" };
 const CREATE = {
   name: "create",
   text: `
-    INSERT INTO vernier.runs (id, holder, pid, host, ttl, heartbeat_at, root, submitted, due_at)
-    VALUES ($1, $2, $3, $4, $5 * interval '1 ms', now(), $6, $7, CASE WHEN $7 THEN now() END)
+    INSERT INTO vernier.runs (id, holder, pid, host, ttl, heartbeat_at, root)
+    VALUES ($1, $2, $3, $4, $5 * interval '1 ms', now(), $6)
     ON CONFLICT DO NOTHING RETURNING id`,
 };
 const NEW_RUN = {
   taken: true,
   lines: 0,
+  submitted: false,
   setbacks: 0,
   driver: null,
   journal: null,
@@ -45,6 +48,7 @@ export class PostgresStore implements Store {
   readonly privateVariables: readonly string[];
   readonly database: Database;
   readonly #writer: Writer;
+  readonly #submitter: Batches<NewRun>;
   readonly #ttlMs = leaseTtlMs();
   readonly #ownRoot = defaultRoot();
   /** The real path of each root that has been made ready. */
@@ -55,7 +59,8 @@ export class PostgresStore implements Store {
     this.database = database;
     this.location = database.address.location;
     this.privateVariables = database.address.privateVariables(readEnvironment());
-    this.#writer = new Writer(database);
+    this.#writer = writerOf(database.query);
+    this.#submitter = submitter(database.query);
   }
 
   static async open(url: string): Promise<PostgresStore> {
@@ -140,17 +145,18 @@ export class PostgresStore implements Store {
     return (await this.database.query(sql, [runId])).length > 0;
   }
 
-  /** Workers drive a `submitted` run. With a `root` of null each driver uses its own. */
-  async create(
-    runId: string,
-    root: string | null = this.#ownRoot,
-    submitted = false,
-  ): Promise<PostgresClaim> {
-    if (root) this.#prepare(root);
+  async create(runId: string, root: string = this.#ownRoot): Promise<PostgresClaim> {
+    this.#prepare(root);
     const token = crypto.randomUUID();
-    const made = await this.database.query(CREATE, [runId, ...this.#lease(token), root, submitted]);
+    const made = await this.database.query(CREATE, [runId, ...this.#lease(token), root]);
     if (made.length === 0) return await this.claim(runId, token);
-    return await this.hold({ ...NEW_RUN, id: runId, root, submitted }, token, false);
+    return await this.hold({ ...NEW_RUN, id: runId, root }, token, false);
+  }
+
+  /** As `create`, for a run that workers will drive. With no `root`, each uses its own. */
+  submission(id: string, root: string | null): Submission {
+    if (root) this.#prepare(root);
+    return new Submission({ id, root }, this.#locationOf(id, root), this.database, this.#submitter);
   }
 
   async claim(runId: string, token: string = crypto.randomUUID()): Promise<PostgresClaim> {

@@ -119,6 +119,7 @@ const MIGRATIONS = [
     RETURN refused;
   END $$;
   `,
+  "ALTER TABLE vernier.runs ADD COLUMN submission uuid",
 ];
 
 /** A database that is up to date is only read, so a role that may not write can use it. */

@@ -1,6 +1,7 @@
-/** Sends the fenced writes of all this process's runs. Those that wait together share a commit. */
+/** What a driver sends under its lease: heartbeats, appends and the release. */
 
-import type { Database } from "./database.ts";
+import { Batches } from "./batches.ts";
+import type { Query } from "./database.ts";
 
 /** With only `id` and `token` it is a heartbeat. */
 export interface Write {
@@ -17,38 +18,9 @@ export interface Write {
   readonly setbacks?: number;
 }
 
-const WRITE = { name: "write", text: "SELECT vernier.write($1) AS refused" };
+/** It accepts a write, which is then on the server's disk, only if the lease is still held. */
+export type Writer = Batches<Write>;
 
-export class Writer {
-  readonly #database: Database;
-  #waiting: { write: Write; outcome: PromiseWithResolvers<boolean> }[] = [];
-  #busy = false;
-
-  constructor(database: Database) {
-    this.#database = database;
-  }
-
-  /** Resolves, once it is on the server's disk, to whether the lease was still held. */
-  send(write: Write): Promise<boolean> {
-    const outcome = Promise.withResolvers<boolean>();
-    this.#waiting.push({ write, outcome });
-    if (!this.#busy) this.#drain();
-    return outcome.promise;
-  }
-
-  async #drain(): Promise<void> {
-    this.#busy = true;
-    while (this.#waiting.length > 0) {
-      const batch = this.#waiting;
-      this.#waiting = [];
-      try {
-        const writes = JSON.stringify(batch.map(({ write }, place) => ({ place, ...write })));
-        const [answer] = await this.#database.query<{ refused: number[] }>(WRITE, [writes]);
-        batch.forEach(({ outcome }, place) => outcome.resolve(!answer!.refused.includes(place)));
-      } catch (error) {
-        for (const { outcome } of batch) outcome.reject(error);
-      }
-    }
-    this.#busy = false;
-  }
+export function writerOf(query: Query): Writer {
+  return new Batches(query, { name: "write", text: "SELECT vernier.write($1) AS refused" });
 }

@@ -1,7 +1,7 @@
 /** Makes a run for workers to drive, and follows it. */
 
 import { AGENTS, isAgent } from "../agents/registry.ts";
-import { type CreateOptions, createRun, partsOf, withCap } from "../engine/create.ts";
+import { type CreateOptions, createRun, withCap } from "../engine/create.ts";
 import { openRun } from "../engine/open.ts";
 import { preflight, realWorkdir } from "../engine/preflight.ts";
 import { resultOf, type RunResult } from "../engine/result.ts";
@@ -15,12 +15,14 @@ import { Tally } from "../ledger/summary.ts";
 import { emptyConfig } from "../loop/config.ts";
 import type { Loop } from "../loop/load.ts";
 import { branchesOut } from "../loop/plan.ts";
+import { readEnvironment } from "../platform/env.ts";
 import { usageError, VernierError } from "../platform/errors.ts";
 import { LOG_START } from "../platform/log.ts";
 import { resolve } from "../platform/path.ts";
 import { findRepository } from "../platform/repository.ts";
 import { sleep } from "../platform/time.ts";
 import type { PostgresStore } from "../postgres/postgres_store.ts";
+import { IdTaken } from "../postgres/submission.ts";
 import { overriding } from "./overriding.ts";
 
 export interface SubmitOptions extends Omit<CreateOptions, "queued"> {
@@ -45,12 +47,18 @@ export async function submitRun(
   const queued: Settings = repo ? { repo, observer: loop.plan.definition.observer ?? "git" } : {};
   // Whoever takes a run over needs its snapshots, so they lie where its files do.
   const submitting = overriding<Store>(store, {
-    create: (runId, root = `${workdir}/.vernier`) => store.create(runId, repo ? null : root, true),
+    create: (runId, root = `${workdir}/.vernier`) =>
+      Promise.resolve(store.submission(runId, repo ? null : root)),
   });
-  const run = await createRun(submitting, loop, { ...options, workdir, queued });
-  // Letting go of the lease is what makes it due.
-  await run[Symbol.asyncDispose]();
-  return run.id;
+  while (true) {
+    try {
+      await using run = await createRun(submitting, loop, { ...options, workdir, queued });
+      return run.id;
+    } catch (error) {
+      // Of a few thousand runs in one second, two are likely to draw the same id.
+      if (!(error instanceof IdTaken)) throw error;
+    }
+  }
 }
 
 /** Only one work tree travels. */
@@ -76,7 +84,7 @@ async function checkAnywhere(
   if (options.worktree && !findRepository(workdir)) {
     throw usageError(`--worktree needs a git repository, and ${workdir} is not in one.`);
   }
-  const { env } = partsOf(store, options);
+  const { env = readEnvironment() } = options;
   // An executor that a script supplies is never looked for on PATH.
   const functions = { ...AGENTS, ...config.executors };
   const wiring = await wire(plan, { ...options, config, env, functions });

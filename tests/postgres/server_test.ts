@@ -15,10 +15,50 @@ testWithCluster("The database", async (cluster, context) => {
     const url = await cluster.database();
     const stores = await Promise.all(Array.from({ length: 8 }, () => openStore(url)));
     for (const store of stores) await store[Symbol.asyncDispose]();
-    assert.deepEqual(await sql(url, "SELECT version FROM vernier.migrations"), [{ version: 1 }]);
+    assert.deepEqual(await sql(url, "SELECT version FROM vernier.migrations ORDER BY version"), [{
+      version: 1,
+    }, { version: 2 }]);
     await sql(team.url, "INSERT INTO vernier.migrations VALUES (999)");
     assertHas(await team.json(["runs"], 2), { error: /set up by a newer vernier/ });
   });
+
+  await context.step("is migrated from its first version, with its runs", async () => {
+    await using team = await teamWith(cluster, [step("one")]);
+    await team.submit();
+    await sql(
+      team.url,
+      "ALTER TABLE vernier.runs DROP submission; DELETE FROM vernier.migrations WHERE version > 1",
+    );
+    await team.submit();
+    assertHas(await team.drain(), { done: 2 });
+  });
+
+  await context.step(
+    "stores one of the submissions that drew one id, and refuses the rest",
+    async () => {
+      await using team = await teamWith(cluster, []);
+      await using store = await openStore(team.url);
+      const meta = {
+        type: "meta",
+        runId: "a",
+        loopId: "l",
+        loopVersion: "1",
+        at: new Date().toISOString(),
+      };
+      const submit = async (id, text) => {
+        const claim = store.submission(id, null);
+        await claim.pin("loop.json", text);
+        await claim.append([meta]);
+        return text;
+      };
+      // The first goes alone, and the others share a statement.
+      const tries = await Promise.allSettled([..."aabb"].map((id, n) => submit(id, `${n}`)));
+      const stored = ["a", "b"].map(async (id) =>
+        new Response(await store.readEvidence(id, "loop.json")).text()
+      );
+      assert.deepEqual(tries.flatMap(({ value }) => value ?? []), await Promise.all(stored));
+    },
+  );
 
   await context.step("can be read by a role that may not write", async () => {
     await using team = await teamWith(cluster, [step("one")]);
