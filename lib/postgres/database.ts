@@ -23,10 +23,14 @@ const RETRY_MS = 100;
 /** Connection failures, shutdowns, a full server, a deadlock, and a transaction left idle. */
 const PASSING_STATES = /^(08...|57P0[1235]|53300|40P01|25P03)$/;
 
-/** An acknowledged write is on disk, and a frozen process keeps no lock, whatever the defaults. */
+/**
+ * An acknowledged write is on disk, and a frozen process keeps no lock, whatever the defaults. One
+ * that froze before a large answer is never idle: the server is still trying to send to it.
+ */
 const SESSION = `
   SET default_transaction_isolation = 'read committed';
   SET idle_in_transaction_session_timeout = '3s';
+  SET tcp_user_timeout = '10s';
   SELECT set_config('synchronous_commit', 'on', false)
   WHERE current_setting('synchronous_commit') = 'off'`;
 

@@ -13,10 +13,11 @@ import type { PostgresStore } from "../postgres/postgres_store.ts";
 
 const QUEUE = "runs";
 const IS_DUE = "NOT queued AND due_at <= now() AND NOT vernier.is_held(runs)";
+/** A submission takes no lease, so a run with a `pid` has had its turn, even if it wrote nothing. */
 const OFFER = `
   UPDATE vernier.runs SET queued = true WHERE id = ANY (ARRAY(
     SELECT id FROM vernier.runs WHERE ${IS_DUE} ORDER BY due_at LIMIT 1000 FOR UPDATE SKIP LOCKED
-  )) RETURNING id, due_at AS "dueAt", lines > 1 AS begun`;
+  )) RETURNING id, due_at AS "dueAt", pid IS NOT NULL AS "hadTurn"`;
 /** The order makes each a look at an index, whatever the planner believes of the table. */
 const anyRun = (condition: string): string =>
   `(SELECT true FROM vernier.runs WHERE ${condition} ORDER BY queued, due_at LIMIT 1) IS NOT NULL`;
@@ -60,15 +61,15 @@ export class RunQueue implements AsyncDisposable {
     return queue;
   }
 
-  /** Gives each due run a job. Runs that have begun go before those that have not. */
+  /** Gives each due run a job. Those that have had a turn go before those that wait for their first. */
   async refill(): Promise<Outlook> {
     const { database } = this.#store;
     const [outlook] = await database.query<Outlook & { due: boolean }>(SURVEY);
     if (!outlook!.due) return outlook!;
     await database.transaction(async (query) => {
-      const runs = await query<{ id: string; dueAt: Date; begun: boolean }>(OFFER);
-      const jobs = runs.map(({ id, dueAt, begun }) => (
-        { data: { id }, startAfter: dueAt, priority: Number(begun) }
+      const runs = await query<{ id: string; dueAt: Date; hadTurn: boolean }>(OFFER);
+      const jobs = runs.map(({ id, dueAt, hadTurn }) => (
+        { data: { id }, startAfter: dueAt, priority: Number(hadTurn) }
       ));
       if (jobs.length > 0) await this.#boss.insert(QUEUE, jobs, { db: within(query) });
     });

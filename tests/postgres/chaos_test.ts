@@ -80,8 +80,8 @@ testWithCluster(
     };
     await until(async () => !await frozenHolds("vernier.is_held(runs)"), 300_000);
     // Its runs are taken over only as places come free, so the others' steps must go on ending.
-    // The bound keeps work back for the later faults, however late the takeover comes.
-    for (let count = 90; count < 150 && await frozenHolds("holder IS NOT NULL"); count += 2) {
+    for (let count = 90; await frozenHolds("holder IS NOT NULL"); count += 2) {
+      assert.ok(count < 150, "runs that had not begun went ahead of the frozen worker's");
       await afterSteps(count);
       await sleep(300);
     }
