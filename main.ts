@@ -33,4 +33,6 @@ function classify(thrown: unknown): VernierError {
   return new VernierError(denied ? "permission_denied" : "error", messageOf(thrown));
 }
 
+// No stack is ever shown, and taking one is most of the cost of finding that a file is missing.
+Error.stackTraceLimit = 0;
 Deno.exit(await main(Deno.args));

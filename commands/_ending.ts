@@ -1,6 +1,6 @@
 /** How a run's story ends: where it stands, why, where the evidence is, and what to type next. */
 
-import type { Decision, Entry } from "../lib/ledger/entries.ts";
+import { blocks, type Decision, type Entry } from "../lib/ledger/entries.ts";
 import { type RunSummary, verbsFor } from "../lib/ledger/summary.ts";
 import { totalTokens } from "../lib/ledger/usage.ts";
 import { resolve } from "../lib/platform/path.ts";
@@ -90,7 +90,7 @@ export class Ending {
         return lastLines(String(entry.output.error));
       }
       if (entry.type !== "contract") return [];
-      return entry.result.checks.filter(({ passed, advisory }) => !passed && !advisory)
+      return entry.result.checks.filter(blocks)
         .map(({ label, detail }) => lastLines(`The check "${label}" failed: ${detail}`));
     });
     const files = entries.flatMap((entry) => "evidence" in entry && entry.evidence || [])

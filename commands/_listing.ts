@@ -1,24 +1,19 @@
 /** A run as `runs` lists it and `show` heads it. */
 
 import type { Store } from "../lib/ledger/store.ts";
-import type { RunSummary } from "../lib/ledger/summary.ts";
+import type { RunStanding } from "../lib/ledger/summary.ts";
 import { stderr } from "../lib/platform/terminal.ts";
 import { oneLine } from "../lib/platform/text.ts";
 
-export type Listing =
-  & Pick<
-    RunSummary,
-    "runId" | "loopId" | "loopVersion" | "status" | "reason" | "lastStep" | "startedAt"
-  >
-  & {
-    /** A driver holds its lease now. */
-    readonly live: boolean;
-    /** Its driver died, or fell silent, without letting go. */
-    readonly crashed: boolean;
-  };
+export interface Listing extends Omit<RunStanding, "damagedLine"> {
+  /** A driver holds its lease now. */
+  readonly live: boolean;
+  /** Its driver died, or fell silent, without letting go. */
+  readonly crashed: boolean;
+}
 
-export async function listingOf(store: Store, summary: RunSummary): Promise<Listing> {
-  const { runId, loopId, loopVersion, status, reason, lastStep, startedAt } = summary;
+export async function listingOf(store: Store, run: RunStanding): Promise<Listing> {
+  const { runId, loopId, loopVersion, status, reason, lastStep, startedAt } = run;
   const driver = status === "running" ? await store.driverOf(runId) : undefined;
   const [live, crashed] = [driver?.alive === true, driver?.alive === false];
   return { runId, loopId, loopVersion, status, lastStep, startedAt, reason, live, crashed };
@@ -36,8 +31,8 @@ export function describeStatus({ status, reason, live, crashed }: Listing): stri
   return details ? `${status} (${oneLine(details)})` : status;
 }
 
-export async function warnOfDamage(store: Store, summaries: readonly RunSummary[]): Promise<void> {
-  for (const { runId, damagedLine } of summaries) {
+export async function warnOfDamage(store: Store, runs: readonly RunStanding[]): Promise<void> {
+  for (const { runId, damagedLine } of runs) {
     if (damagedLine === undefined) continue;
     const { journal } = await store.locate(runId);
     stderr.line(

@@ -3,10 +3,9 @@
 import type { Check, Entry, RecordedUsage, SlotEntry } from "../lib/ledger/entries.ts";
 import { totalTokens } from "../lib/ledger/usage.ts";
 import type { Output } from "../lib/platform/terminal.ts";
-import { formatCount, formatUsd, oneLine, plural } from "../lib/platform/text.ts";
+import { formatCount, formatUsd, oneLine, plural, someOf } from "../lib/platform/text.ts";
 import { formatDuration } from "../lib/platform/time.ts";
 
-const MOST_PATHS_LISTED = 5;
 const MARKS = {
   continue: ["green", "✓"],
   retry: ["yellow", "↻"],
@@ -167,9 +166,7 @@ export function nameOf({ stepId, item }: Pick<SlotEntry, "stepId" | "item">): st
 }
 
 export function listPaths(paths: readonly string[]): string {
-  const rest = paths.length - MOST_PATHS_LISTED;
-  return paths.slice(0, MOST_PATHS_LISTED).map((path) => oneLine(path)).join(", ") +
-    (rest > 0 ? ` and ${rest} more` : "");
+  return someOf(paths.map((path) => oneLine(path)));
 }
 
 function describeUsage(usage: RecordedUsage | undefined): string {

@@ -12,13 +12,13 @@ export default defineCommand({
   needs: [],
   async run({ flags, store: open }) {
     const store = await open();
-    const summaries = await store.summaries({
+    const standings = await store.standings({
       loop: flags.loop,
       last: countFlag("last", flags.last),
     });
-    await warnOfDamage(store, summaries);
+    await warnOfDamage(store, standings);
     const runs: Listing[] = [];
-    for (const summary of summaries) runs.push(await listingOf(store, summary));
+    for (const standing of standings) runs.push(await listingOf(store, standing));
     return {
       json: runs,
       text: () => runs.length === 0 ? `No runs in ${store.location}.` : render(runs),

@@ -10,7 +10,7 @@ import { table } from "../lib/platform/table.ts";
 import { stderr, stdout } from "../lib/platform/terminal.ts";
 import { oneLine } from "../lib/platform/text.ts";
 import { formatDuration } from "../lib/platform/time.ts";
-import { Ending, nextCommands } from "./_ending.ts";
+import { Ending } from "./_ending.ts";
 import { listingOf } from "./_listing.ts";
 import { costOf, tokensOf } from "./_spend.ts";
 import { Story } from "./_story.ts";
@@ -85,14 +85,15 @@ const printStory: Printer = async (store, runId, meta, print, reader) => {
 };
 
 const printJson: Printer = async (store, runId, meta, print) => {
-  const events: string[] = [];
+  const [events, ending] = [[] as string[], new Ending()];
   let [separator, skipped] = ["", 0];
   print('{\n  "entries": [');
   const { tally, summary, damage } = await read(store, runId, (entry, text) => {
     print(`${separator}\n    ${text.trim()}`);
     separator = ",";
-    if (entry) events.push(JSON.stringify(eventOf(entry, meta.at)));
-    else skipped++;
+    if (!entry) return void skipped++;
+    events.push(JSON.stringify(eventOf(entry, meta.at)));
+    ending.add(entry);
   });
   const { loopId, loopVersion, status, startedAt, wallMs, iterations, stepsRun, steps, totals } =
     summary;
@@ -102,7 +103,7 @@ const printJson: Printer = async (store, runId, meta, print) => {
     workdir: meta.workdir ?? null,
     journal: (await store.locate(runId)).journal,
     damage,
-    next: meta.formatVersion ? nextCommands({ ...summary, ...listing, decision: tally.pause }) : [],
+    next: ending.next({ ...summary, ...listing, decision: tally.pause }),
     timeline: {
       runId,
       loopId,

@@ -37,7 +37,7 @@ export type { Entry, Reason } from "./ledger/entries.ts";
 export { openStore } from "./stores/open_store.ts";
 export { readRun, type RunRecord } from "./ledger/read_run.ts";
 export type { Store } from "./ledger/store.ts";
-export type { RunSummary, Status } from "./ledger/summary.ts";
+export type { RunStanding, RunSummary, Status } from "./ledger/summary.ts";
 export { NO_USAGE, type Spend, type Usage } from "./ledger/usage.ts";
 export { type Config, findConfig } from "./loop/config.ts";
 export type { LoopDefinition, StepDefinition } from "./loop/format.ts";

@@ -34,6 +34,9 @@ const FLAGS = {
   "ignore-env": PASSED_OVER,
 } as const;
 
+/** Deno caches what V8 has compiled before a module runs, so this spares each later start a tenth. */
+const COMPILE_EAGERLY = "--v8-flags=--no-lazy";
+
 async function build({ args, flags }: ReturnType<typeof parseFlags<typeof FLAGS>>): Promise<void> {
   const targets = flags.target.includes("all") ? TARGETS : flags.target;
   if (args.length > 0) throw usageError(`unexpected argument "${args[0]}".`);
@@ -41,7 +44,7 @@ async function build({ args, flags }: ReturnType<typeof parseFlags<typeof FLAGS>
   if (flags.offline && targets.some((target) => target !== Deno.build.target)) {
     throw usageError(`--offline packs the running Deno, which is for ${Deno.build.target}.`);
   }
-  const permissions = permissionFlags(grantLists(flags));
+  const runtimeFlags = [...permissionFlags(grantLists(flags)), COMPILE_EAGERLY];
   using cleanup = new DisposableStack();
   const folder = cleanup.adopt(Deno.makeTempDirSync({ prefix: "vernier-build-" }), removeIfPresent);
   await bundle(folder);
@@ -50,8 +53,8 @@ async function build({ args, flags }: ReturnType<typeof parseFlags<typeof FLAGS>
     const name = target ? `vernier-${target}` : "vernier";
     const output = resolve(flags.output ?? join(PROJECT, "dist", name));
     Deno.mkdirSync(dirname(output), { recursive: true });
-    if (flags.offline) await pack(folder, permissions, output);
-    else await compile(folder, [...permissions, ...target ? [`--target=${target}`] : []], output);
+    if (flags.offline) await pack(folder, runtimeFlags, output);
+    else await compile(folder, [...runtimeFlags, ...target ? [`--target=${target}`] : []], output);
     if (target) await writeChecksum(output);
     console.log(`Wrote ${output}`);
   }

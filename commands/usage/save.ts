@@ -1,9 +1,8 @@
 /** `vernier usage save` */
 
-import type { OpenLog } from "../../lib/ledger/shared_log.ts";
 import { usersFile } from "../../lib/ledger/users_file.ts";
 import { formatCount, plural } from "../../lib/platform/text.ts";
-import { HISTORY_LOG, saveHistory } from "../../lib/usage/history.ts";
+import { saveHistory, storesHistory } from "../../lib/usage/history.ts";
 import { defineCommand } from "../command.ts";
 import { readSources, SOURCE_FLAGS } from "./sources.ts";
 
@@ -17,10 +16,7 @@ export default defineCommand({
   },
   needs: ["write"],
   async run({ flags, store }) {
-    const ledger = flags.file === undefined ? await store() : undefined;
-    const open: OpenLog = ledger
-      ? (visit) => ledger.log(HISTORY_LOG, visit)
-      : usersFile(flags.file!);
+    const open = flags.file === undefined ? storesHistory(await store()) : usersFile(flags.file);
     const sources = await readSources(flags);
     const result = await saveHistory(open, sources);
     const unreadableFiles = sources.reduce((sum, source) => sum + source.unreadable, 0);

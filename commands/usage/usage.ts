@@ -1,13 +1,11 @@
 /** `vernier usage` */
 
 import { loadPrices } from "../../lib/budget/prices.ts";
-import { usersFile } from "../../lib/ledger/users_file.ts";
+import type { Store } from "../../lib/ledger/store.ts";
 import { findConfig } from "../../lib/loop/config.ts";
 import { usageError } from "../../lib/platform/errors.ts";
-import { ifPresent } from "../../lib/platform/fs.ts";
 import { stderr, stdout } from "../../lib/platform/terminal.ts";
 import { momentOf, zoneNamed } from "../../lib/usage/calendar.ts";
-import { HISTORY_LOG, readHistory } from "../../lib/usage/history.ts";
 import { buildReport, GROUPINGS } from "../../lib/usage/report.ts";
 import type { Source } from "../../lib/usage/transcript.ts";
 import { defineCommand } from "../command.ts";
@@ -41,15 +39,11 @@ export default defineCommand({
     const priceFile = flags.prices ?? (await findConfig()).prices;
     const prices = priceFile === undefined ? undefined : await loadPrices(priceFile);
 
-    const ledger = await store();
-    const own = await readHistory((visit) => ledger.log(HISTORY_LOG, visit));
     const agents = chosenAgents(flags);
-    const histories = [...own.transcripts.length > 0 ? [own] : []]
-      .concat(await Promise.all(flags.from.map(readHistoryFile)))
-      .map((history) => ({
-        ...history,
-        transcripts: history.transcripts.filter(({ agent }) => agents.includes(agent)),
-      }));
+    const histories = (await readHistories(await store(), flags.from)).map((history) => ({
+      ...history,
+      transcripts: history.transcripts.filter(({ agent }) => agents.includes(agent)),
+    }));
     const sources = [...await readSources(flags), ...histories];
     const options = { timezone, since, until, prices };
     const report = buildReport(sources, { ...options, by: flags.by ?? "day" });
@@ -72,8 +66,15 @@ export default defineCommand({
   },
 });
 
-async function readHistoryFile(path: string): Promise<Source> {
-  const info = ifPresent(() => Deno.statSync(path));
-  if (!info?.isFile) throw usageError(`cannot read ${path}: ${info ? "not a" : "no such"} file.`);
-  return await readHistory(usersFile(path));
+/** The store's own history, and those of `files`. Most reports have none, and load no code for it. */
+async function readHistories(store: Store, files: readonly string[]): Promise<Source[]> {
+  if (files.length + (await store.logNames("usage")).length === 0) return [];
+  const { readHistory, readHistoryFile, storesHistory } = await import(
+    "../../lib/usage/history.ts"
+  );
+  const own = await readHistory(storesHistory(store));
+  return [
+    ...own.transcripts.length > 0 ? [own] : [],
+    ...await Promise.all(files.map(readHistoryFile)),
+  ];
 }

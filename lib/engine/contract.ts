@@ -1,7 +1,7 @@
 /** Runs a task's checks. A check that cannot be run has failed. */
 
 import type { Values } from "../agents/executor.ts";
-import type { Check } from "../ledger/entries.ts";
+import { blocks, type Check } from "../ledger/entries.ts";
 import type { Task } from "../loop/plan.ts";
 import { templateScope, type Track } from "../loop/state.ts";
 import {
@@ -57,7 +57,7 @@ export async function runContract(
     run.signal.throwIfAborted();
     checks.push(run.secrets.maskAll({ label: check.id, ...finding, advisory: check.advisory }));
   }
-  const valid = checks.every(({ passed, advisory }) => passed || advisory);
+  const valid = !checks.some(blocks);
   const result = { contractId: task.path, valid, checks };
   run.record({ type: "contract", ...slot, result, evidence: await enclosure?.keepEvidence() });
   if (enclosure) await run.flush();

@@ -81,6 +81,7 @@ export class Lease {
   readonly #lost = new AbortController();
   readonly #timer: ReturnType<typeof setInterval>;
   #file: Deno.FsFile;
+  #inode: number | null = null;
   #worker?: Worker;
 
   /** Takes the lease of the run in `dir`, or throws `lease_held`. */
@@ -107,7 +108,9 @@ export class Lease {
 
   /** Throws `lease_held` unless this is still the run's driver. */
   confirm(): void {
-    const highest = highestEpoch(this.#dir);
+    // A successor removes this file before it reads the journal. One look is quicker than a list.
+    const own = ifPresent(() => Deno.lstatSync(`${this.#dir}/leases/${this.epoch}`));
+    const highest = own?.ino === this.#inode ? this.epoch : highestEpoch(this.#dir);
     if (highest > this.epoch) this.#lost.abort(leaseLost());
     this.lost.throwIfAborted();
     if (highest === this.epoch) return;
@@ -145,6 +148,7 @@ export class Lease {
       // The link also succeeds if this epoch came and went while this process was paused.
       if (highestEpoch(this.#dir) > this.epoch) throw new Deno.errors.AlreadyExists();
       Deno.renameSync(draft, `${this.#dir}/lease.json`);
+      this.#inode = file.statSync().ino;
       return file;
     } catch (error) {
       file.close();

@@ -237,6 +237,11 @@ export type Evidence = Readonly<z.output<typeof evidence>[number]>;
 export type RecordedUsage = Readonly<z.output<typeof usage>>;
 export type Reason = (typeof REASONS)[number];
 
+/** Whether a check keeps its attempt from being accepted. */
+export function blocks({ passed, advisory }: Check): boolean {
+  return !passed && !advisory;
+}
+
 export const ENTRY_SCHEMAS: ReadonlyMap<unknown, z.ZodMiniType> = new Map(
   Object.entries(SHAPES).map((
     [type, shape],

@@ -6,9 +6,10 @@ import { LOG_START, type LogEnd, type LogPosition, readLog } from "../platform/l
 import { isInside, join, relative, resolve } from "../platform/path.ts";
 import { prepareRoot } from "./root.ts";
 import { FileLog, type LogVisitor, type SharedLog } from "./shared_log.ts";
+import type { Digests } from "./skim.ts";
 import { skimAll, skimNewest } from "./skim_files.ts";
 import type { Claim, EvidenceFile, RunFilter, RunLocation, Store } from "./store.ts";
-import { byStart, type RunSummary } from "./summary.ts";
+import { byStart, type RunStanding, type RunSummary } from "./summary.ts";
 
 /** What a run's folder holds for its driver, not as evidence. */
 const DRIVERS_FILE = /^(journal\.jsonl|lease\.json|leases|running-\d+\.json|.*\.tmp)$/;
@@ -40,14 +41,12 @@ export class FileStore implements Store {
     );
   }
 
-  async summaries({ loop, last = Infinity }: RunFilter = {}): Promise<RunSummary[]> {
-    await this.#pointers.refresh();
-    const files = [...this.#roots].flatMap((root) =>
-      namesIn(`${root}/runs`).map((runId) => ({ runId, path: at(root, runId).journal }))
-    );
-    const wanted = (run: RunSummary): boolean => loop === undefined || run.loopId === loop;
-    const found = last < files.length ? skimNewest(files, last, wanted) : await skimAll(files);
-    return found.filter(wanted).sort(byStart).slice(-last);
+  standings(filter?: RunFilter): Promise<RunStanding[]> {
+    return this.#skim("standing", filter);
+  }
+
+  summaries(filter?: RunFilter): Promise<RunSummary[]> {
+    return this.#skim("summary", filter);
   }
 
   async locate(runId: string): Promise<RunLocation> {
@@ -138,6 +137,21 @@ export class FileStore implements Store {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {}
+
+  async #skim<Kind extends keyof Digests>(
+    kind: Kind,
+    { loop, last = Infinity }: RunFilter = {},
+  ): Promise<Digests[Kind][]> {
+    await this.#pointers.refresh();
+    const files = [...this.#roots].flatMap((root) =>
+      namesIn(`${root}/runs`).map((runId) => ({ runId, path: at(root, runId).journal }))
+    );
+    const wanted = (run: RunStanding): boolean => loop === undefined || run.loopId === loop;
+    const found = last < files.length
+      ? skimNewest(kind, files, last, wanted)
+      : await skimAll(kind, files);
+    return found.filter(wanted).sort(byStart).slice(-last);
+  }
 }
 
 function at(root: string, runId: string): RunLocation {

@@ -13,7 +13,7 @@ export function newRunId(loopId: string): string {
 export async function findRun(store: Store, name: string): Promise<string> {
   if (/^\.{0,2}$|[/\\\0]/.test(name)) throw usageError(`"${name}" is not a run id.`);
   const matches = name === "latest"
-    ? (await store.summaries({ last: 1 })).map(({ runId }) => runId)
+    ? (await store.standings({ last: 1 })).map(({ runId }) => runId)
     : await store.runIds(name);
   if (matches.includes(name)) return name;
   if (matches.length === 1) return matches[0]!;

@@ -2,21 +2,34 @@
 
 import { parseObject } from "../platform/lines.ts";
 import type { Entry } from "./entries.ts";
-import { type RunSummary, Tally } from "./summary.ts";
+import { type RunStanding, type RunSummary, Tally } from "./summary.ts";
 
 /** Lines that a summary can do without, unless one is the last or starts the last step. */
 const PASSING_LINE =
   /^\{"type":"(?:step_started|contract|effects|decision","key":"\w+","stepId":"[^"]*",[\w":,]*"decision":\{"kind":"(?:continue|retry|iterate))"/;
 
-/** Summarises a journal from its lines, and parses only those that can matter. */
-export class Skimmer {
+/** What can be asked of a journal. A standing does without the steps' results. */
+export interface Digests {
+  readonly standing: RunStanding;
+  readonly summary: RunSummary;
+}
+
+/** Sums a journal up from its lines, and parses only those that can matter. */
+export class Skimmer<Kind extends keyof Digests> {
+  readonly #kind: Kind;
   readonly #tally = new Tally();
   #heldStart?: string;
   #heldLast?: string;
   #damagedLine?: number;
 
+  constructor(kind: Kind) {
+    this.#kind = kind;
+  }
+
   readonly visit = (text: string, line: number): void => {
-    if (PASSING_LINE.test(text) && text.endsWith('Z"}')) {
+    const isPassing = PASSING_LINE.test(text) ||
+      (this.#kind === "standing" && text.startsWith('{"type":"step_result"'));
+    if (isPassing && text.endsWith('Z"}')) {
       if (text.startsWith('{"type":"step_started"')) {
         // The start that ends a wait must not be passed over for a group's, which does not.
         if (this.#tally.reason) this.#addHeldStart();
@@ -33,12 +46,12 @@ export class Skimmer {
     if (typeof entry.at === "string") this.#tally.add(entry);
   };
 
-  summary(runId: string): RunSummary | undefined {
+  finish(runId: string): Digests[Kind] | undefined {
     this.#addHeldStart();
     const last = this.#heldLast && parseObject(this.#heldLast);
     if (last) this.#tally.add(last as Entry);
-    const summary = this.#tally.summary(runId);
-    return summary && this.#damagedLine ? { ...summary, damagedLine: this.#damagedLine } : summary;
+    const digest = this.#tally[this.#kind](runId) as Digests[Kind] | undefined;
+    return digest && this.#damagedLine ? { ...digest, damagedLine: this.#damagedLine } : digest;
   }
 
   #addHeldStart(): void {

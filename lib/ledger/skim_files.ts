@@ -2,10 +2,9 @@
 
 import { ifPresent } from "../platform/fs.ts";
 import { LOG_START, readLog } from "../platform/log.ts";
-import { denoAllows } from "../platform/permissions.ts";
-import { workerUrl } from "../platform/worker.ts";
-import { Skimmer } from "./skim.ts";
-import type { RunSummary } from "./summary.ts";
+import { askHelpers, workerUrl } from "../platform/worker.ts";
+import { type Digests, Skimmer } from "./skim.ts";
+import type { RunStanding } from "./summary.ts";
 
 export interface JournalFile {
   readonly runId: string;
@@ -18,50 +17,51 @@ const MOST_THREADS = 4;
 /** A run's id is made a moment before its first entry. */
 const ID_LAG_MS = 60_000;
 
-/** Takes journals off a list that threads share, by a counter. */
-export function skimShare(files: readonly JournalFile[], next: Int32Array): RunSummary[] {
-  const summaries: RunSummary[] = [];
-  for (let file; (file = files[Atomics.add(next, 0, 1)]);) {
-    const summary = skim(file);
-    if (summary) summaries.push(summary);
-  }
-  return summaries;
+/** A list that threads share. */
+export interface Share<Kind extends keyof Digests = keyof Digests> {
+  readonly kind: Kind;
+  readonly files: readonly JournalFile[];
+  /** Counts the files that have been taken. */
+  readonly next: Int32Array;
 }
 
-export async function skimAll(files: readonly JournalFile[]): Promise<RunSummary[]> {
-  const next = new Int32Array(new SharedArrayBuffer(4));
-  const url = workerUrl("skim_worker", import.meta.url);
-  const threads = files.length < 2 * JOURNALS_PER_THREAD || !denoAllows("read", url.pathname)
-    ? 1
-    : Math.min(files.length / JOURNALS_PER_THREAD, navigator.hardwareConcurrency, MOST_THREADS);
-  const helpers = Array.from({ length: threads - 1 }, () => {
-    const worker = new Worker(url, { type: "module" });
-    worker.postMessage({ files, next });
-    return new Promise<RunSummary[]>((resolve, reject) => {
-      worker.onmessage = ({ data }) => resolve(JSON.parse(data));
-      worker.onerror = (event) => (event.preventDefault(), reject(new Error(event.message)));
-    }).finally(() => worker.terminate());
-  });
-  return skimShare(files, next).concat(...await Promise.all(helpers));
+export function* skimShare<Kind extends keyof Digests>(
+  { kind, files, next }: Share<Kind>,
+): Generator<Digests[Kind]> {
+  for (let file; (file = files[Atomics.add(next, 0, 1)]);) {
+    const digest = skim(kind, file);
+    if (digest) yield digest;
+  }
+}
+
+export async function skimAll<Kind extends keyof Digests>(
+  kind: Kind,
+  files: readonly JournalFile[],
+): Promise<Digests[Kind][]> {
+  const share = { kind, files, next: new Int32Array(new SharedArrayBuffer(4)) };
+  const threads = Math.min(files.length / JOURNALS_PER_THREAD, MOST_THREADS);
+  const helpers = askHelpers<string>(workerUrl("skim_worker", import.meta.url), threads, share);
+  return [...skimShare(share)].concat(...(await helpers).map((text) => JSON.parse(text)));
 }
 
 /** At least the `count` newest that are `wanted`. The time in an id spares reading the rest. */
-export function skimNewest(
+export function skimNewest<Kind extends keyof Digests>(
+  kind: Kind,
   files: readonly JournalFile[],
   count: number,
-  wanted: (run: RunSummary) => boolean,
-): RunSummary[] {
+  wanted: (run: RunStanding) => boolean,
+): Digests[Kind][] {
   const dated = files.map((file) => ({ file, time: timeIn(file.runId) })).sort((a, b) =>
     b.time - a.time
   );
-  const found: RunSummary[] = [];
+  const found: Digests[Kind][] = [];
   let oldestNeeded = Infinity;
   for (const { file, time } of dated) {
     if (found.length >= count && time + ID_LAG_MS < oldestNeeded) break;
-    const summary = skim(file);
-    if (!summary || !wanted(summary)) continue;
-    if (found.push(summary) <= count) {
-      oldestNeeded = Math.min(oldestNeeded, Date.parse(summary.startedAt) || 0);
+    const run = skim(kind, file);
+    if (!run || !wanted(run)) continue;
+    if (found.push(run) <= count) {
+      oldestNeeded = Math.min(oldestNeeded, Date.parse(run.startedAt) || 0);
     }
   }
   return found;
@@ -77,8 +77,11 @@ function timeIn(runId: string): number {
 }
 
 /** One run that cannot be read must not hide the others. */
-function skim({ runId, path }: JournalFile): RunSummary | undefined {
-  const skimmer = new Skimmer();
+function skim<Kind extends keyof Digests>(
+  kind: Kind,
+  { runId, path }: JournalFile,
+): Digests[Kind] | undefined {
+  const skimmer = new Skimmer(kind);
   try {
     using file = ifPresent(() => Deno.openSync(path));
     if (file) readLog(file, LOG_START, skimmer.visit);
@@ -86,5 +89,5 @@ function skim({ runId, path }: JournalFile): RunSummary | undefined {
     if (error instanceof Deno.errors.NotCapable) throw error;
     skimmer.visit("", 1);
   }
-  return skimmer.summary(runId);
+  return skimmer.finish(runId);
 }

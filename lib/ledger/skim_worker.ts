@@ -1,10 +1,10 @@
 /** Skims its share of a large ledger root. */
 
-import { type JournalFile, skimShare } from "./skim_files.ts";
+import { type Share, skimShare } from "./skim_files.ts";
 
 const port = self as unknown as Worker;
 
-port.onmessage = ({ data }: MessageEvent<{ files: JournalFile[]; next: Int32Array }>): void => {
-  // Text crosses to the main thread faster than objects do.
-  port.postMessage(JSON.stringify(skimShare(data.files, data.next)));
+port.onmessage = ({ data }: MessageEvent<Share>): void => {
+  // Text crosses to the main thread faster than objects do. It is made as the list is shared out.
+  port.postMessage(`[${Array.from(skimShare(data), (digest) => JSON.stringify(digest))}]`);
 };

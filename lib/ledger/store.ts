@@ -4,7 +4,7 @@ import type { Driver } from "../lease/lease.ts";
 import type { LogEnd, LogPosition } from "../platform/log.ts";
 import type { Entry } from "./entries.ts";
 import type { LogVisitor, SharedLog } from "./shared_log.ts";
-import type { RunSummary } from "./summary.ts";
+import type { RunStanding, RunSummary } from "./summary.ts";
 
 export interface RunFilter {
   readonly loop?: string;
@@ -37,6 +37,8 @@ export interface Store extends AsyncDisposable {
   /** The ids that start with `prefix`, unordered. */
   runIds(prefix: string): Promise<string[]>;
   /** Oldest first. */
+  standings(filter?: RunFilter): Promise<RunStanding[]>;
+  /** The same with what each run did and spent, which can take longer. */
   summaries(filter?: RunFilter): Promise<RunSummary[]>;
   locate(runId: string): Promise<RunLocation>;
   /** Visits the journal's whole lines after `from`. It needs no lease and writes nothing. */

@@ -1,11 +1,13 @@
 /** What a journal says of its run without the loop: where it stands, and what it cost. */
 
+import { compare } from "../platform/order.ts";
 import type { Decision, Entry, Reason, RecordedUsage } from "./entries.ts";
+import { isGroup } from "./timeline.ts";
 import { addExecution, emptyTotals, type StepTotals, type Totals, totalsOfStep } from "./totals.ts";
 
 export type Status = "running" | "done" | "needs_human" | "stopped";
 
-export interface RunSummary {
+export interface RunStanding {
   readonly runId: string;
   readonly loopId: string;
   readonly loopVersion: string;
@@ -14,6 +16,11 @@ export interface RunSummary {
   readonly reason: Reason | null;
   readonly lastStep: string | null;
   readonly startedAt: string;
+  /** The first line that could not be read. */
+  readonly damagedLine?: number;
+}
+
+export interface RunSummary extends RunStanding {
   readonly iterations: number;
   readonly stepsRun: number;
   readonly wallMs: number;
@@ -21,11 +28,8 @@ export interface RunSummary {
   readonly steps: readonly StepTotals[];
   /** The usage that came with no cost, for a price list to price. */
   readonly uncosted: readonly RecordedUsage[];
-  /** The first line that could not be read. */
-  readonly damagedLine?: number;
 }
 
-const GROUPS = ["parallel", "forEach"];
 const WITH_A_RESULT: readonly Reason[] = ["scope", "contract", "iterations", "stalled", "conflict"];
 
 /** The verbs that get a run that needs a person going again. */
@@ -59,7 +63,7 @@ export class Tally {
       case "step_started":
         this.#lastStarted = entry;
         // A group starts again each time that it is driven, while its lanes may still wait.
-        if (this.status === "running" && !GROUPS.includes(entry.executorId)) this.#stand("running");
+        if (this.status === "running" && !isGroup(entry)) this.#stand("running");
         break;
       case "step_result":
       case "step_interrupted":
@@ -78,7 +82,7 @@ export class Tally {
   }
 
   /** A journal with no `meta` is no run. */
-  summary(runId: string): RunSummary | undefined {
+  standing(runId: string): RunStanding | undefined {
     if (!this.meta) return;
     const started = this.#lastStarted;
     return {
@@ -91,13 +95,19 @@ export class Tally {
         ? `${started.stepId} (iteration ${started.iteration ?? 1}, attempt ${started.attempt})`
         : null,
       startedAt: String(this.meta.at),
+    };
+  }
+
+  summary(runId: string): RunSummary | undefined {
+    const standing = this.standing(runId);
+    return standing && Object.assign(standing, {
       iterations: this.#iterations,
       stepsRun: this.#stepsRun,
-      wallMs: Date.parse(this.#lastAt) - Date.parse(this.meta.at) || 0,
+      wallMs: Date.parse(this.#lastAt) - Date.parse(standing.startedAt) || 0,
       totals: this.#totals,
       steps: [...this.#steps.values()],
       uncosted: this.#uncosted,
-    };
+    });
   }
 
   #spend({ type, stepId, usage }: Entry<"step_result" | "step_interrupted">): void {
@@ -128,9 +138,6 @@ export class Tally {
   }
 }
 
-export function byStart(a: RunSummary, b: RunSummary): number {
-  const [left, right] = a.startedAt === b.startedAt
-    ? [a.runId, b.runId]
-    : [a.startedAt, b.startedAt];
-  return left < right ? -1 : 1;
+export function byStart(a: RunStanding, b: RunStanding): number {
+  return compare(a.startedAt, b.startedAt) || compare(a.runId, b.runId);
 }

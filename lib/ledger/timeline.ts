@@ -155,7 +155,7 @@ export class Timeline {
   }
 }
 
-export function isGroup({ executorId }: Attempt): boolean {
+export function isGroup({ executorId }: Pick<Attempt, "executorId">): boolean {
   return executorId === "parallel" || executorId === "forEach";
 }
 

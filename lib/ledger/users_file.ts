@@ -1,11 +1,11 @@
 /** A log in a file that people copy and edit. An unended last line is theirs, not a torn write. */
 
-import { FileLog, type LogVisitor, type OpenLog } from "./shared_log.ts";
 import { messageOf, usageError } from "../platform/errors.ts";
 import { chunksOf, ifPresent } from "../platform/fs.ts";
 import { concatBytes, parseObject } from "../platform/lines.ts";
 import { endOfLog } from "../platform/log.ts";
 import { resolve } from "../platform/path.ts";
+import { FileLog, type LogVisitor, type OpenLog } from "./shared_log.ts";
 
 export function usersFile(path: string): OpenLog {
   if (ifPresent(() => Deno.statSync(path))?.isDirectory) {

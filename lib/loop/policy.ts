@@ -1,9 +1,9 @@
 /** Decides what follows an attempt. It reads state and returns a decision; time and chance are given. */
 
 import type { Values } from "../agents/executor.ts";
-import type { Decision, Reason } from "../ledger/entries.ts";
+import { blocks, type Decision, type Reason } from "../ledger/entries.ts";
 import { sha256 } from "../platform/hash.ts";
-import { oneLine, plural } from "../platform/text.ts";
+import { oneLine, plural, someOf } from "../platform/text.ts";
 import { extend } from "./moves.ts";
 import { isGroup, mayWrite, type Task } from "./plan.ts";
 import { describeProblems } from "./shape.ts";
@@ -27,7 +27,7 @@ export interface Verdict {
 const STALLED_ROUNDS = 3;
 const MOST_CRASHES = 3;
 const MOST_BACKOFFS = 5;
-const MOST_PATHS_NAMED = 5;
+const MOST_LANES_NAMED = 5;
 
 export function verdict(
   kind: Decision["kind"],
@@ -83,8 +83,7 @@ export function afterAttempt(state: RunState, track: Track, circumstances: Circu
       hint,
     );
   }
-  const failed = (contract?.result.checks ?? [])
-    .filter(({ passed, advisory }) => !passed && !advisory);
+  const failed = contract?.result.checks.filter(blocks) ?? [];
   if (failed.length === 0) return acceptance(state, track);
 
   const labels = failed.map(({ label }) => label);
@@ -116,7 +115,7 @@ export function afterGroup(state: RunState, track: Track): Verdict {
   const first = paused.find(({ kind }) => kind === "escalate") ?? paused[0];
   if (first) {
     const alike = paused.filter(({ reason }) => reason === first.reason);
-    const summary = alike.slice(0, MOST_PATHS_NAMED).map(({ summary }) => summary).join(" ");
+    const summary = alike.slice(0, MOST_LANES_NAMED).map(({ summary }) => summary).join(" ");
     return verdict(first.kind, summary, {
       reason: first.reason,
       enough: first.enough,
@@ -200,9 +199,7 @@ export function trespass(track: Track): Verdict | undefined {
   }
   const { allowed, unexpected } = track.visit.slot.effects?.observation ?? { allowed: true };
   if (allowed) return;
-  const rest = unexpected.length - MOST_PATHS_NAMED;
-  const paths = unexpected.slice(0, MOST_PATHS_NAMED).join(", ") +
-    (rest > 0 ? ` and ${rest} more` : "");
+  const paths = someOf(unexpected);
   const retryHint =
     `The last attempt changed files that it must leave alone. Put them back: ${paths}`;
   return escalation("scope", `${nameOf(track)} changed files outside its scope: ${paths}.`, {

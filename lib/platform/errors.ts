@@ -1,6 +1,7 @@
 /** The errors that vernier raises on purpose, each with the exit code that it stands for. */
 
 import { closestMatch } from "leven";
+import { someOf } from "./text.ts";
 
 const EXIT_CODES = {
   usage_error: 2,
@@ -50,9 +51,5 @@ export function unknownName(kind: string, name: string, known: Iterable<string>)
   if (names.length === 0) return `unknown ${kind} "${name}"; there are none.`;
   const nearest = closestMatch(name, names, { maxDistance: Math.max(2, name.length >> 1) });
   const guess = nearest === undefined ? "" : ` Did you mean "${nearest}"?`;
-  const rest = names.length - MOST_NAMES_LISTED;
-  const listed = names.slice(0, MOST_NAMES_LISTED).join(", ");
-  return `unknown ${kind} "${name}".${guess} Known: ${listed}${
-    rest > 0 ? ` and ${rest} more` : ""
-  }.`;
+  return `unknown ${kind} "${name}".${guess} Known: ${someOf(names, MOST_NAMES_LISTED)}.`;
 }

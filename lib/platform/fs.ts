@@ -41,13 +41,14 @@ export const MOST_DOCUMENT_BYTES = 16 * 2 ** 20;
 /** Reads a file that a user named, as UTF-8 without its BOM. `-` is standard input. */
 export async function readUserText(path: string): Promise<string> {
   try {
-    const source = path === "-" ? Deno.stdin : await Deno.open(path);
+    using file = path === "-" ? undefined : await Deno.open(path);
     const decoder = new TextDecoder("utf-8", { fatal: true });
+    // A stream would be shorter to write, and take 5 ms to load.
+    const buffer = new Uint8Array(2 ** 16);
     let [text, size] = ["", 0];
-    for await (const chunk of source.readable) {
-      size += chunk.length;
-      if (size > MOST_DOCUMENT_BYTES) throw new Error("it is over the limit of 16 MiB");
-      text += decoder.decode(chunk, { stream: true });
+    for (let count; (count = await (file ?? Deno.stdin).read(buffer)) !== null;) {
+      if ((size += count) > MOST_DOCUMENT_BYTES) throw new Error("it is over the limit of 16 MiB");
+      text += decoder.decode(buffer.subarray(0, count), { stream: true });
     }
     return text + decoder.decode();
   } catch (error) {

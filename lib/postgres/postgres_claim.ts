@@ -52,7 +52,7 @@ export class PostgresClaim implements Claim {
   readonly forWorkers: boolean;
   readonly grant: Grant;
   /** It must be shown the lines that the journal has already. */
-  readonly skimmer: Skimmer = new Skimmer();
+  readonly skimmer: Skimmer<"summary"> = new Skimmer("summary");
   readonly #parts: ClaimParts;
   readonly #evidence: StoredEvidence;
   readonly #beat: Write;
@@ -98,7 +98,7 @@ export class PostgresClaim implements Claim {
   }
 
   get summary(): RunSummary | undefined {
-    return this.skimmer.summary(this.grant.id);
+    return this.skimmer.finish(this.grant.id);
   }
 
   get #beatMs(): number {

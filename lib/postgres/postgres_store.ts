@@ -6,7 +6,7 @@ import { defaultRoot, prepareRoot } from "../ledger/root.ts";
 import type { LogVisitor, SharedLog } from "../ledger/shared_log.ts";
 import { Skimmer } from "../ledger/skim.ts";
 import type { EvidenceFile, RunFilter, RunLocation, Store } from "../ledger/store.ts";
-import type { RunSummary } from "../ledger/summary.ts";
+import type { RunStanding, RunSummary } from "../ledger/summary.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
 import { exists, makeFolder, removeIfPresent } from "../platform/fs.ts";
@@ -82,6 +82,10 @@ export class PostgresStore implements Store {
       [prefix, prefix + LAST_CHARACTER],
     );
     return rows.map(({ id }) => id);
+  }
+
+  standings(filter?: RunFilter): Promise<RunStanding[]> {
+    return this.summaries(filter);
   }
 
   async summaries({ loop, last }: RunFilter = {}): Promise<RunSummary[]> {
@@ -248,9 +252,9 @@ export class PostgresStore implements Store {
   }
 
   async #skim(runId: string): Promise<RunSummary | undefined> {
-    const skimmer = new Skimmer();
+    const skimmer = new Skimmer("summary");
     await this.readLines(runId, skimmer.visit);
-    return skimmer.summary(runId);
+    return skimmer.finish(runId);
   }
 
   #lease(token: string): unknown[] {

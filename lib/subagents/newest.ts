@@ -1,7 +1,7 @@
 /** Chooses the newest sessions, without reading the files that are too old to hold one. */
 
 import { CTIME_BLUR_MS } from "../transcripts/follow.ts";
-import { compare } from "../transcripts/order.ts";
+import { compare } from "../platform/order.ts";
 import type { SessionSpawns } from "./conversation.ts";
 
 interface Found {

@@ -21,6 +21,11 @@ export const NEWLINE = 10;
 const decoder = new TextDecoder();
 let bytesSoFar = 0;
 
+/** Says that this much is about to be scanned, so that the quickest way is taken from the start. */
+export function expectBytes(count: number): void {
+  if (count >= BYTES_WORTH_BUFFER) bytesSoFar += count;
+}
+
 export function chunkOf(bytes: Uint8Array): Chunk {
   bytesSoFar += bytes.length;
   if (bytesSoFar < BYTES_WORTH_BUFFER || bytes.length > MOST_SHARED_BYTES) {

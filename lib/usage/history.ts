@@ -2,6 +2,10 @@
 
 import * as z from "zod/mini";
 import type { OpenLog } from "../ledger/shared_log.ts";
+import type { Store } from "../ledger/store.ts";
+import { usersFile } from "../ledger/users_file.ts";
+import { usageError } from "../platform/errors.ts";
+import { ifPresent } from "../platform/fs.ts";
 import { type Call, fitsIn, TRANSCRIPT_AGENTS } from "../transcripts/call.ts";
 import { isCheckpoint } from "../transcripts/checkpoints.ts";
 import { projectNamer } from "./project.ts";
@@ -13,9 +17,6 @@ import {
   threadKey,
   type Transcript,
 } from "./transcript.ts";
-
-/** The name of the ledger root's own history. */
-export const HISTORY_LOG = "usage/history";
 
 const FORMAT_VERSION = 1;
 const CALLS_PER_ENTRY = 2000;
@@ -40,6 +41,16 @@ export interface Saved {
   /** The calls that were new, or had grown. */
   readonly saved: number;
   readonly alreadySaved: number;
+}
+
+export function storesHistory(store: Store): OpenLog {
+  return (visit) => store.log("usage/history", visit);
+}
+
+export async function readHistoryFile(path: string): Promise<Source> {
+  const info = ifPresent(() => Deno.statSync(path));
+  if (!info?.isFile) throw usageError(`cannot read ${path}: ${info ? "not a" : "no such"} file.`);
+  return await readHistory(usersFile(path));
 }
 
 export async function readHistory(open: OpenLog): Promise<Source> {

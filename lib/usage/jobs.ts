@@ -1,6 +1,7 @@
 /** Transcripts to be read, which several threads take from one list. */
 
 import type { Call } from "../transcripts/call.ts";
+import { expectBytes } from "../transcripts/chunk.ts";
 import { type Bookmark, follow } from "../transcripts/follow.ts";
 import { type LineAgent, READERS } from "../transcripts/readers.ts";
 import { sealWhole } from "../transcripts/seal.ts";
@@ -21,6 +22,8 @@ export type Outcome = (Summary & { readonly continued: boolean }) | "gone" | "un
 
 export interface Board {
   readonly jobs: readonly Job[];
+  /** How much there is to read in all. */
+  readonly bytes: number;
   /** Shared between the threads: the next job, and the kibibytes that have been read. */
   readonly counters: Int32Array;
 }
@@ -28,9 +31,13 @@ export interface Board {
 export const [NEXT_JOB, KIBIBYTES_READ] = [0, 1];
 
 /** Takes jobs until none is left. Answers their outcomes by their place in the list. */
-export function work({ jobs, counters }: Board, onProgress?: () => void): [number, Outcome][] {
-  const count = (bytes: number): void => {
-    Atomics.add(counters, KIBIBYTES_READ, bytes >> 10);
+export function work(
+  { jobs, bytes, counters }: Board,
+  onProgress?: () => void,
+): [number, Outcome][] {
+  expectBytes(bytes);
+  const count = (read: number): void => {
+    Atomics.add(counters, KIBIBYTES_READ, read >> 10);
     onProgress?.();
   };
   const done: [number, Outcome][] = [];

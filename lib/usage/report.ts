@@ -2,7 +2,7 @@
 
 import type { Prices } from "../budget/prices.ts";
 import { type Call, sumOf, UNDATED } from "../transcripts/call.ts";
-import { compare } from "../transcripts/order.ts";
+import { compare } from "../platform/order.ts";
 import { dayNamer } from "./calendar.ts";
 import { projectNamer } from "./project.ts";
 import { attributeCalls, type Session } from "./sessions.ts";

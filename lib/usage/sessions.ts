@@ -7,7 +7,7 @@ import {
   square,
   type Squaring,
 } from "../transcripts/checkpoints.ts";
-import { compare } from "../transcripts/order.ts";
+import { compare } from "../platform/order.ts";
 import { Copies } from "./copies.ts";
 import { CALL_FIELDS, checkpointsIn, TIME_FIELD, type Transcript } from "./transcript.ts";
 

@@ -149,10 +149,12 @@ Deno.test("a stored journal folds to the live state, even with an acceptance rep
 
 Deno.test("skimming any start of a journal gives the summary that reading all of it gives", () =>
   forAllRuns(({ entries, pick }) => {
-    const [tally, skimmer] = [new Tally(), new Skimmer()];
-    entries.slice(0, 1 + pick % entries.length).forEach((entry, index) => {
-      tally.add(entry);
-      skimmer.visit(JSON.stringify(entry), index + 1);
-    });
-    assert.deepEqual(skimmer.summary("r"), tally.summary("r"));
+    for (const kind of ["standing", "summary"]) {
+      const [tally, skimmer] = [new Tally(), new Skimmer(kind)];
+      entries.slice(0, 1 + pick % entries.length).forEach((entry, index) => {
+        tally.add(entry);
+        skimmer.visit(JSON.stringify(entry), index + 1);
+      });
+      assert.deepEqual(skimmer.finish("r"), tally[kind]("r"));
+    }
   }));

@@ -1,4 +1,4 @@
-/** The order of reports' keys and times, which no locale changes. */
+/** An order of names and numbers that no locale changes. */
 
 export function compare<T extends string | number>(a: T, b: T): number {
   return a < b ? -1 : a > b ? 1 : 0;
