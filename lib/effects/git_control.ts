@@ -15,7 +15,7 @@ import {
   resolveConfigPath,
   type Setting,
 } from "./git_config.ts";
-import { BROKEN, type Comparison, EXCLUDE, HEAD } from "./observer.ts";
+import { BROKEN, type Change, type Comparison, EXCLUDE, HEAD } from "./observer.ts";
 import { differences, overlaid, type Rows, rowsOf } from "./table.ts";
 import { filesBelow, walk } from "./walk.ts";
 
@@ -62,7 +62,13 @@ export async function readControl(
 
 /** Git cannot read the repository, for this reason. */
 export function broken(control: Control, cause: string): Control {
-  return { ...control, files: rowsOf([...control.files, [BROKEN, cause]]) };
+  return { ...control, files: rowsOf(new Map(control.files).set(BROKEN, cause)) };
+}
+
+/** The commit that is checked out, if there is one and plain files show it. */
+export function headCommit({ files, branches, branch }: Control): string | undefined {
+  const named = branch === null ? new Map(files).get(HEAD) : new Map(branches).get(branch);
+  return /^[0-9a-f]{40,}/.exec(named ?? "")?.[0];
 }
 
 /** Every file that may hold a repository's settings, those of its submodules too. */
@@ -86,6 +92,8 @@ export function compareControl(before: Control, after: Control): Comparison {
   const [from, to] = [new Map(before.branches), new Map(after.branches)];
   const notes = differences(from, to)
     .filter(({ path, kind }) => kind !== "added" && path !== after.branch)
+    // Runs that share a repository move their own branches all the time.
+    .filter(({ path }) => !path.startsWith("vernier/"))
     .map(({ path, kind }) => {
       const [was, is] = [from, to].map((branches) => branches.get(path)?.slice(0, 12));
       return kind === "deleted"
@@ -96,7 +104,9 @@ export function compareControl(before: Control, after: Control): Comparison {
   if (files.has(BROKEN) && !earlier.has(BROKEN)) {
     notes.unshift(`git can no longer read the repository: ${files.get(BROKEN)}`);
   }
-  return { changes: differences(earlier, files), notes };
+  const changes = differences(earlier, files)
+    .map((change): Change => change.path === BROKEN ? { ...change, kind: "modified" } : change);
+  return { changes, notes };
 }
 
 export function overlayControl(base: Control, source: Control, paths: readonly string[]): Control {

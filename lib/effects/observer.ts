@@ -11,7 +11,7 @@ export type Snapshot = string;
 /** The checked-out branch or commit. */
 export const HEAD = ".git/HEAD";
 export const EXCLUDE = ".git/info/exclude";
-/** Added when git can no longer read the repository. */
+/** Changes when git can no longer read the repository, or its history is gone. */
 export const BROKEN = ".git";
 
 export interface Change {

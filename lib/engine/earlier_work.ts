@@ -58,12 +58,12 @@ export async function requireEarlierWork(run: Run, observer: Observer): Promise<
     if (!(error instanceof SnapshotLost)) throw error;
   });
   if (!lost) return;
-  const workdir = run.state.settings.workdir!;
+  const [workdir, folder] = [run.state.settings.workdir!, run.workspaces.dirOf(run.state.main)];
   const restore = (flag: string): string =>
     shellLine(["vernier", "restore", run.id, flag, "--workdir", workdir]);
   throw usageError(
     [
-      `${workdir} has none of the run's work${lost[0] ? `, such as ${lost[0]}` : ""}.`,
+      `${folder} has none of the run's work${lost[0] ? `, such as ${lost[0]}` : ""}.`,
       observer.content && `Bring it back with: ${restore("--forward")}`,
       `To go on without it: ${restore("--as-is")}`,
     ].filter(Boolean).join("\n"),

@@ -57,8 +57,7 @@ export async function verify(run: Run, track: Track): Promise<void> {
     kind !== "added" && !track.tree!.byproducts.has(path)
   );
   const notes = [
-    // Runs that share a repository move their own branches all the time.
-    ...finding.notes.filter((note) => !note.includes("vernier/")),
+    ...finding.notes,
     ...overwritten.map(({ kind, path }) => `Its checks ${kind} ${path}, which git does not track.`)
       .slice(0, 5),
     ...movedHead ? ["It moved HEAD, by a commit or a checkout."] : [],

@@ -89,7 +89,7 @@ Deno.test("a committed edit is reported even if the work tree is put back", asyn
   assert.deepEqual(
     await run.step(`printf 3 >a; touch b; git add b; git commit -qa --amend -m a; printf 2 >a; rm b
       git reflog expire --expire=now --all; git gc -q --prune=now`),
-    ["~.git/HEAD", "~a", "+b"],
+    ["~.git", "~.git/HEAD", "~a", "+b"],
   );
   const joined = await run.observer.overlay(before, run.last, [".git/HEAD", "b"]);
   assert.deepEqual(spelled((await run.observer.compare(joined, run.last)).changes), ["~a"]);
@@ -197,10 +197,10 @@ Deno.test("a name that is not UTF-8 is followed like any other", async () => {
 Deno.test("a repository that git cannot read is an error at first, and a change later", async () => {
   await using project = Project.repository();
   await using run = await observe(project, "git");
-  assert.deepEqual(await run.step("echo broken >.git/index; touch a"), ["+.git", "+a"]);
+  assert.deepEqual(await run.step("echo broken >.git/index; touch a"), ["~.git", "+a"]);
   assert.match(run.notes[0], /git ls-files failed/);
   await assert.rejects(run.observer.snapshot(), /git ls-files failed/);
-  assert.deepEqual(await run.step("rm .git/index; git reset -q"), ["-.git"]);
+  assert.deepEqual(await run.step("rm .git/index; git reset -q"), ["~.git"]);
 });
 
 Deno.test("a snapshot whose packed files are gone is lost", async () => {

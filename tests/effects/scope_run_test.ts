@@ -176,6 +176,7 @@ Deno.test("restore brings back uncommitted work, and can be undone", async () =>
 const BREAKAGES = [
   "rm -rf .git",
   "rm -rf .git; printf 'a\\0b' >.git",
+  "rm -rf .git; git init -q -b main",
   "rm .git/HEAD",
   "rm -rf .git/objects/*",
   "echo broken >.git/index",

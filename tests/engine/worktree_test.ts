@@ -131,3 +131,13 @@ Deno.test("a driver that wakes in a merge after a takeover writes nothing to the
   assert.equal((await sleeper.done).code, 3);
   assert.equal(project.sh("git status --porcelain"), "");
 });
+
+Deno.test("a step that cuts its worktree off from the repository pauses, and can be approved", async () => {
+  await using project = projectWith([writer("a", "rm .git; touch a.txt")]);
+  assertHas(await project.json(["run", "loop.json", "--worktree"], 1), { reason: "scope" });
+  assertHas(entries(project, "effects")[0].notes, [/no longer read the repository/]);
+  await project.json(["approve", "latest"]);
+  const { worktree } = await project.json(["resume", "latest"]);
+  assert.equal(project.sh(`git diff --name-only main ${worktree.branch}`), "a.txt\n");
+  assert.deepEqual(entries(project, "external").flatMap(({ changed }) => changed), []);
+});

@@ -1,12 +1,13 @@
 /** Observes a whole repository as git sees it, and keeps the content of its files. */
 
 import { snapshotStore } from "../../ledger/root.ts";
-import { GitFailed } from "../../platform/git.ts";
+import { git, GitFailed } from "../../platform/git.ts";
 import { relative, resolve } from "../../platform/path.ts";
 import type { Repository } from "../../platform/repository.ts";
 import { Documents } from "../documents.ts";
-import { compareControl, isControlPath, overlayControl } from "../git_control.ts";
+import { compareControl, headCommit, isControlPath, overlayControl } from "../git_control.ts";
 import {
+  BROKEN,
   type Change,
   type Comparison,
   HEAD,
@@ -66,7 +67,7 @@ export class GitObserver implements Observer, SnapshotContent {
     const { stored, hashed, modes } = await this.#fileChanges(from, to);
     const files = [...stored, ...hashed, ...modes];
     const committed = await this.#committed(from, to, new Set(files.map(({ path }) => path)));
-    const { changes, notes } = compareControl(from.control, to.control);
+    const { changes, notes } = await this.#controlChanges(from, to);
     return { changes: this.#report([...files, ...committed], changes), notes };
   }
 
@@ -119,7 +120,7 @@ export class GitObserver implements Observer, SnapshotContent {
     const style = format === "patch" ? "--binary" : "--stat";
     const args = ["diff-tree", "-r", "--no-renames", style, from.tree, shown];
     for await (const chunk of store.output(args)) write(chunk);
-    return this.#report(hashed, compareControl(from.control, to.control).changes);
+    return this.#report(hashed, (await this.#controlChanges(from, to)).changes);
   }
 
   async restore(current: Snapshot, target: Snapshot): Promise<readonly Change[]> {
@@ -133,7 +134,7 @@ export class GitObserver implements Observer, SnapshotContent {
       restored.map(({ path }) => path),
       await this.#parts.documents.getTable(from.modes),
     );
-    return this.#report([...hashed, ...blocked], compareControl(from.control, to.control).changes);
+    return this.#report([...hashed, ...blocked], (await this.#controlChanges(from, to)).changes);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -184,6 +185,22 @@ export class GitObserver implements Observer, SnapshotContent {
     };
   }
 
+  /** A repository that was made anew looks as if HEAD had only moved, but its history is gone. */
+  async #controlChanges(from: Manifest, to: Manifest): Promise<Comparison> {
+    const { changes, notes } = compareControl(from.control, to.control);
+    const paths = changes.map(({ path }) => path);
+    const commit = paths.includes(HEAD) && !paths.includes(BROKEN) && headCommit(from.control);
+    if (!commit || await this.#hasCommit(commit)) return { changes, notes };
+    return {
+      changes: [...changes, { path: BROKEN, kind: "modified" }],
+      notes: [`the repository no longer has ${commit.slice(0, 12)}, which HEAD was at`, ...notes],
+    };
+  }
+
+  #hasCommit(commit: string): Promise<boolean> {
+    return git(this.#parts.repository, ["cat-file", "-e", commit]).then(() => true, noIfGitFailed);
+  }
+
   /** The changed paths that were ignored at `from`, and neither tracked nor watched. */
   async #outOfView(from: Manifest, changes: readonly Change[]): Promise<Set<string>> {
     const { documents, store, watched } = this.#parts;
@@ -207,7 +224,7 @@ export class GitObserver implements Observer, SnapshotContent {
       const held = { stored: entries.get(change.path), print: prints.get(change.path) };
       // A commit that git can no longer show may have held anything.
       const isSame = await isCommitOf(repository, store, after!.get(change.path), held)
-        .catch((error) => error instanceof GitFailed ? false : Promise.reject(error));
+        .catch(noIfGitFailed);
       if (!isSame) hidden.push(change);
     }
     return hidden;
@@ -242,6 +259,11 @@ export class GitObserver implements Observer, SnapshotContent {
     }));
     return sortedByPath([...spelled, ...control]);
   }
+}
+
+function noIfGitFailed(error: unknown): false {
+  if (error instanceof GitFailed) return false;
+  throw error;
 }
 
 function inHead(files: Table): Table {

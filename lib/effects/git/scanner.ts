@@ -93,8 +93,10 @@ export class Scanner {
     const { repository, own, projectFiles } = this.#parts;
     // A step can point `.git` elsewhere, and then other hooks would run.
     const current = repositoryAt(repository.top);
-    const control = await readControl(current ?? repository, own);
-    let cause = `${repository.top}/.git is gone, or is no repository`;
+    const control = !current && since
+      ? since.control
+      : await readControl(current ?? repository, own);
+    let cause = ".git is gone, or is no repository";
     try {
       const head = new Map(control.files).get(HEAD)!;
       if (current || !since) return { project: await projectFiles.read(head), control };
