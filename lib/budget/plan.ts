@@ -58,28 +58,23 @@ export async function readPlan(path?: string, calibration?: string): Promise<Pla
 async function readWorkflow(path: string): Promise<Plan> {
   const document = await readDocument(path);
   const plan = conform(document, PLAN);
-  const ids = plan.steps.map(({ id }) => id);
   const problems: Problem[] = [];
-  const seen = new Set<string>();
-  ids.forEach((id, index) => {
-    if (seen.has(id)) problems.push({ path: ["steps", index, "id"], message: "is given twice." });
-    seen.add(id);
+  const places = new Map<string, number>();
+  plan.steps.forEach(({ id }, index) => {
+    if (places.has(id)) problems.push({ path: ["steps", index, "id"], message: "is given twice." });
+    places.set(id, index);
   });
   plan.segments.forEach((segment, index) => {
+    const { from, to } = segment;
     // A segment may lie wholly after the priced steps. One end that is unknown is more likely a slip.
-    if (!seen.has(segment.from) && !seen.has(segment.to)) {
-      for (const id of new Set([segment.from, segment.to])) {
-        plan.steps.push({ id });
-        ids.push(id);
-        seen.add(id);
-      }
+    if (!places.has(from) && !places.has(to)) {
+      for (const id of new Set([from, to])) places.set(id, plan.steps.push({ id }) - 1);
     }
-    for (const end of ["from", "to"] as const) {
-      if (seen.has(segment[end])) continue;
-      const message = unknownName("step", segment[end], ids);
-      problems.push({ path: ["segments", index, end], message });
-    }
-    if (seen.has(segment.to) && ids.indexOf(segment.from) > ids.indexOf(segment.to)) {
+    const unknown = (["from", "to"] as const).find((end) => !places.has(segment[end]));
+    if (unknown) {
+      const message = unknownName("step", segment[unknown], places.keys());
+      problems.push({ path: ["segments", index, unknown], message });
+    } else if (places.get(from)! > places.get(to)!) {
       problems.push({ path: ["segments", index], message: "ends before it begins." });
     }
   });

@@ -284,6 +284,19 @@ Deno.test("mistakes in a plan or a cap are named, and start nothing", async () =
   assert.ok(!project.has(".vernier"));
 });
 
+Deno.test("bad prices and a record's broken block are named at once", async () => {
+  await using project = new Project({
+    "prices.json": { m: { input: "3", output: 1 } },
+    "notes.md": "```vernier-budget\n```\n",
+  });
+  const budget = await Budget.start(project, "--usd-cap 1 --meter estimate");
+  assert.match(await budget.text("resume --prices prices.json", 2), /prices.json:3:\d+: m.input/);
+  for (const [flag, file] of [["--prices", "prices.json"], ["--record", "notes.md"]]) {
+    const { error } = await project.json(["budget", "start", "--meter=estimate", flag, file], 2);
+    assert.ok(error.includes(file), error);
+  }
+});
+
 Deno.test("a segment may name steps that follow the priced ones", async () => {
   await using project = new Project();
   const plan = { steps: [{ id: "1", tokens: 1000 }], segments: [{ from: "2", to: "3" }] };

@@ -38,5 +38,7 @@ export async function rootIdOf({ run, record }: Locator): Promise<string> {
 /** A record can outlast a budget, so it is the latest that counts. */
 export async function rootBlockOf(record: string): Promise<Block | undefined> {
   const { blocksIn, readRecord } = await import("../record.ts");
-  return blocksIn(readRecord(record) ?? "").findLast(({ isRoot }) => isRoot);
+  const block = blocksIn(readRecord(record) ?? "").findLast(({ isRoot }) => isRoot);
+  if (block?.run !== "") return block;
+  throw usageError(`${record} has a vernier-budget block with no run= line. Restore or delete it.`);
 }

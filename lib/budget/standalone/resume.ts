@@ -5,6 +5,7 @@ import type { Cap } from "../amounts.ts";
 import { capChange, requireApproval } from "../approval.ts";
 import type { Approval, Files, MeterKind } from "../events.ts";
 import { BudgetLedger } from "../ledger.ts";
+import { loadPrices } from "../prices.ts";
 import type { BudgetState } from "../state.ts";
 import { commit, type Draft, requireOpen } from "./draft.ts";
 import { type Locator, rootIdOf } from "./find.ts";
@@ -37,6 +38,7 @@ export async function resumeBudget(store: Store, request: ResumeRequest): Promis
   const approval = setsCap || (request.approval.by ?? request.approval.words) !== undefined
     ? requireApproval(setsCap ? "changing a cap" : "lifting a stop", request.approval)
     : undefined;
+  if (request.files.prices !== undefined) await loadPrices(request.files.prices);
   const id = await rootIdOf(request.locator);
   const restored = await restore(store, id, request.files, request.fromRecord);
   const ledger = await BudgetLedger.open(store, id);

@@ -8,6 +8,7 @@ import { type Cap, isCapped, UNITS } from "../amounts.ts";
 import { lockFolder } from "../copies.ts";
 import { type Files, FORMAT_VERSION, type MeterKind, type Settings } from "../events.ts";
 import { BudgetLedger } from "../ledger.ts";
+import { loadPrices } from "../prices.ts";
 import { admitNext } from "./check.ts";
 import { commit, Draft, refusal } from "./draft.ts";
 import { rootBlockOf } from "./find.ts";
@@ -40,6 +41,7 @@ export function newBudgetId(): string {
 /** Answers `undefined` where there is neither a cap nor a meter, and so nothing to keep. */
 export async function startBudget(store: Store, request: StartRequest): Promise<Draft | undefined> {
   const { settings, files, choice } = request;
+  if (files.prices !== undefined) await loadPrices(files.prices);
   using _lock = files.record === undefined ? undefined : await lockFolder(dirname(files.record));
   const block = files.record === undefined ? undefined : await rootBlockOf(files.record);
   if (block && !block.isClosed) return rejoin(await BudgetLedger.open(store, block.run), request);
