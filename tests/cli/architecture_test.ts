@@ -30,7 +30,7 @@ const areaOf = (path) => shortName(path).replace(/^lib\//, "").split("/")[0];
 
 function importsOf(path) {
   const found = Deno.readTextFileSync(path).matchAll(
-    /^(?:import|export)( type)?[^;"]*"(\.[^"]+\.ts)"|import\("(\.[^"]+\.ts)"\)/gm,
+    /^(?:import|export)( type)?[^;"(]*"(\.[^"]+\.ts)"|import\("(\.[^"]+\.ts)"\)/gm,
   );
   return Array.from(found, ([, isType, fixed, lazy]) => ({
     target: decodeURIComponent(new URL(fixed ?? lazy, `file://${path}`).pathname),
