@@ -3,6 +3,9 @@
 import type { Environment } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
 
+/** The options in which an `@` need not be the end of a password. */
+const MAY_HOLD_AT = /[?&](user|password|application_name|ssl[a-z]+)=[^&]*/g;
+
 export class Address {
   /** For the driver alone. */
   readonly url: string;
@@ -14,16 +17,19 @@ export class Address {
   constructor(text: string) {
     const url = URL.parse(text);
     // An unescaped character can push a password into any other part, so no part is quoted.
-    if (!url?.hostname || url.hash || url.pathname.includes("@") || /^[^=]*@/.test(url.search)) {
+    if (
+      !url?.hostname || url.hash ||
+      (url.pathname + url.search.replace(MAY_HOLD_AT, "")).includes("@")
+    ) {
       throw usageError(
         "the store's URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any " +
           "@ : / ? # or % in the password written as %XX.",
       );
     }
     const [written, option] = [url.password, url.searchParams.get("password") ?? ""];
-    const meant = new URLSearchParams(`p=${written.replace(/[+&]/g, encodeURIComponent)}`).get(
-      "p",
-    )!;
+    // Unlike `decodeURIComponent`, this lets a stray % pass, as the driver does.
+    const escaped = written.replace(/[+&]/g, encodeURIComponent);
+    const meant = new URLSearchParams(`p=${escaped}`).get("p")!;
     this.#secrets = [written, meant, option, encodeURIComponent(option)].filter(Boolean);
     this.location = `postgres://${url.hostname}:${url.port || 5432}${url.pathname}`;
     // `sslmode` then means what it means to psql.

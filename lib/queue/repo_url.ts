@@ -16,7 +16,7 @@ export function parseRepo(url: string, ref = "HEAD"): NonNullable<Settings["repo
         "workers a git credential helper or an SSH key.",
     );
   }
-  if (/^$|^-|^[\w+.-]+::/.test(url) || (scheme && !PROTOCOLS.includes(scheme))) {
+  if (/^$|^-|^[\w+.-]+::/.test(url) || (url.includes("://") && !PROTOCOLS.includes(scheme!))) {
     throw usageError(`--repo takes a path, USER@HOST:PATH or a URL of ${PROTOCOLS.join(", ")}.`);
   }
   if (!/^[^\s:*?[\\^~+-][^\s:*?[\\^~]*$/.test(ref)) {

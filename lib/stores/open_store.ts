@@ -13,7 +13,7 @@ export async function openStore(location: string = defaultRoot()): Promise<Store
     return await (await import("../postgres/postgres_store.ts")).PostgresStore.open(location);
   }
   // Taken for a path, a mistyped URL would become a folder with a password in its name.
-  if (/^\s*[\w+:]+:\/\/|(^|\s)password=/.test(location)) {
+  if (/:\/\/|^\W*postgres(ql)?:|(^|\W)password=/i.test(location)) {
     throw usageError("a store is a folder, or a URL that starts with postgres://.");
   }
   return new FileStore(resolve(location));
