@@ -34,7 +34,8 @@ export default defineCommand({
   },
 });
 
-function render({ deleted, runs, kept, snapshotBytes, notes }: Pruning, age: string): string {
+function render(pruning: Pruning, age: string): string {
+  const { deleted, runs, kept, snapshotBytes, baseBytes, notes } = pruning;
   const rows = runs.map(({ runId, status, endedAt, bytes, worktrees }) =>
     [runId, status, endedAt.replace(/\.\d+/, ""), formatBytes(bytes), worktrees.join(" ")]
       .map((cell) => oneLine(cell, 1000))
@@ -52,6 +53,7 @@ function render({ deleted, runs, kept, snapshotBytes, notes }: Pruning, age: str
       ? `Deleted ${count}.`
       : `Nothing was deleted. Add --yes to delete ${count}.`,
     snapshotBytes && `Freed ${formatBytes(snapshotBytes)} of snapshots.`,
+    baseBytes && `Freed ${formatBytes(baseBytes)} of base commits.`,
   ].filter(Boolean).join("\n");
 }
 

@@ -221,6 +221,10 @@ export class PostgresStore implements Store {
     return new PostgresLog(this.database, name, visit);
   }
 
+  async removeLog(name: string): Promise<void> {
+    await this.database.query("DELETE FROM vernier.logs WHERE name = $1", [name]);
+  }
+
   async logNames(folder: string): Promise<string[]> {
     const names = (await this.#logsFrom(`${folder}/`)).map((name) => name.slice(folder.length + 1));
     return names.filter((name) => !name.includes("/"));

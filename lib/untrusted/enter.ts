@@ -4,6 +4,7 @@ import { isDatabase } from "../ledger/location.ts";
 import { prepareRoot } from "../ledger/root.ts";
 import { readEnv, setEnv, stateFolder } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
+import { makeFolder } from "../platform/fs.ts";
 import { sha256 } from "../platform/hash.ts";
 import { basename, isInside, join, resolve } from "../platform/path.ts";
 import { findProgram } from "../platform/process.ts";
@@ -50,7 +51,11 @@ export function requireApart(top: string, root: string): void {
 export async function openBase({ checkout, root }: Guarded, ref: string): Promise<Base> {
   const commit = await commitOf(checkout, ref);
   prepareRoot(root);
-  const folder = join(Deno.realPathSync(root), "bases", commit);
+  const bases = join(Deno.realPathSync(root), "bases");
+  makeFolder(bases);
+  // Held until this process ends, so that `prune` leaves the base alone.
+  await Deno.openSync(bases).lock(false);
+  const folder = join(bases, commit);
   await exportTree(checkout, commit, folder);
   return new Base(commit, checkout.top, folder);
 }

@@ -1,17 +1,12 @@
 /** Chooses old finished runs, deletes them, and frees what only they needed. */
 
 import { BudgetLedger } from "../budget/ledger.ts";
-import { SnapshotLost } from "../effects/observer.ts";
-import { sweepSnapshots } from "../effects/store_upkeep.ts";
 import { readMeta } from "../ledger/journal.ts";
-import { isDatabase } from "../ledger/location.ts";
-import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
 import type { RunSummary, Status } from "../ledger/summary.ts";
 import { VernierError } from "../platform/errors.ts";
-import { exists, ifPresent, namesIn, removeIfPresent } from "../platform/fs.ts";
-import { GitFailed } from "../platform/git.ts";
-import { budgetLogs } from "./budget_logs.ts";
+import { budgetLogs, removeLog } from "./budget_logs.ts";
+import { sizeOf, sweep } from "./sweep.ts";
 import { hasUnmergedWork, removeMerged, worktreesOf } from "./worktrees.ts";
 
 export interface PruneOptions {
@@ -39,8 +34,9 @@ export interface Pruning {
   readonly runs: readonly PrunedRun[];
   /** Old runs that stay. */
   readonly kept: readonly { runId: string; why: string }[];
-  /** What the snapshot stores shrank by; `null` in a listing. */
+  /** What the sweep freed; `null` in a listing. */
   readonly snapshotBytes: number | null;
+  readonly baseBytes: number | null;
   readonly notes: readonly string[];
 }
 
@@ -68,14 +64,14 @@ export async function prune(store: Store, options: PruneOptions): Promise<Prunin
         continue;
       }
       for (const worktree of worktrees) await removeMerged(worktree);
-      for (const name of isDatabase(store.location) ? [] : logs.get(runId) ?? []) {
-        removeIfPresent(store.log(name, () => {}).location);
-      }
+      for (const name of logs.get(runId) ?? []) await removeLog(store, name);
     }
     runs.push({ runId, status, endedAt, bytes, worktrees: worktrees.map(({ top }) => top) });
   }
   const kept = Array.from(whys, ([runId, why]) => ({ runId, why }));
-  const freed = options.deletes ? await freeSnapshots(store) : { snapshotBytes: null, notes: [] };
+  const freed = options.deletes
+    ? await sweep(store)
+    : { snapshotBytes: null, baseBytes: null, notes: [] };
   return { deleted: options.deletes ?? false, runs: runs.reverse(), kept, ...freed };
 }
 
@@ -145,50 +141,4 @@ async function remove(store: Store, runId: string): Promise<boolean> {
     if (error instanceof VernierError && error.type === "lease_held") return false;
     throw error;
   }
-}
-
-async function freeSnapshots(store: Store): Promise<Pick<Pruning, "snapshotBytes" | "notes">> {
-  let snapshotBytes = 0;
-  const notes: string[] = [];
-  for (const root of store.localFolders().filter((root) => exists(snapshotStore(root)))) {
-    const theirs = `${root}/${isDatabase(store.location) ? "runs" : "evidence"}`;
-    if (namesIn(theirs).length > 0) {
-      notes.push(`The snapshots in ${root} stay, as another store has runs in ${theirs}.`);
-      continue;
-    }
-    const before = sizeOf(snapshotStore(root));
-    try {
-      await sweepSnapshots(root, () => hashesIn(store));
-    } catch (error) {
-      if (!(error instanceof SnapshotLost || error instanceof GitFailed)) throw error;
-      notes.push(`The snapshots in ${root} stay: ${error.message} See vernier verify.`);
-    }
-    snapshotBytes += Math.max(0, before - sizeOf(snapshotStore(root)));
-  }
-  return { snapshotBytes, notes };
-}
-
-/**
- * What journals name, and budgets, whose handoffs pin a snapshot. Lines are searched as text, so
- * that a damaged or newer journal keeps its snapshots too.
- */
-async function hashesIn(store: Store): Promise<Set<string>> {
-  const hashes = new Set<string>();
-  const search = (text: string): void => {
-    for (const [hash] of text.matchAll(/\b[0-9a-f]{64}\b/g)) hashes.add(hash);
-  };
-  for (const runId of await store.runIds("")) await store.readLines(runId, search);
-  for (const name of [...(await budgetLogs(store)).values()].flat()) {
-    await store.log(name, (entry) => search(JSON.stringify(entry))).refresh().catch((error) => {
-      // Nothing reads a budget's log beyond its damage.
-      if (!(error instanceof VernierError && error.type === "ledger_damaged")) throw error;
-    });
-  }
-  return hashes;
-}
-
-function sizeOf(path: string): number {
-  const info = ifPresent(() => Deno.lstatSync(path));
-  if (!info?.isDirectory) return info?.size ?? 0;
-  return namesIn(path).reduce((sum, name) => sum + sizeOf(`${path}/${name}`), 0);
 }

@@ -121,14 +121,31 @@ Deno.test("a run stays while an unfinished one draws on its budget", async () =>
   assert.equal(project.sh("ls .vernier/budgets"), "");
 });
 
-Deno.test("the snapshot that a handoff pins stays", async () => {
-  await using project = Project.repository();
-  const plan = { steps: [{ id: "1", tokens: 100 }], tail: 0, stopReserve: 0 };
-  const parent = await Budget.start(project, "--token-cap 1k --meter estimate", plan);
-  const { handoff } = await parent.json("handoff --from 1 --to 1 --base main");
-  await project.json([...NOW, "--yes"]);
-  project.sh("git branch other");
-  await project.json(["budget", "verify-handoff", "--in", handoff]);
+for (const flag of ["", " --ledger ../kept.jsonl"]) {
+  Deno.test(`the snapshot that a handoff pins stays, after budget start${flag}`, async () => {
+    await using project = Project.repository();
+    const plan = { steps: [{ id: "1", tokens: 100 }], tail: 0, stopReserve: 0 };
+    const parent = await Budget.start(project, `--token-cap 1k --meter estimate${flag}`, plan);
+    const { handoff } = await parent.json("handoff --from 1 --to 1 --base main");
+    assertHas(await project.json([...NOW, "--yes"]), { snapshotBytes: 0 });
+    project.sh("git branch other");
+    await project.json(["budget", "verify-handoff", "--in", handoff]);
+  });
+}
+
+Deno.test("a base commit goes once no untrusted run is being driven, and a resume does without", async () => {
+  await using project = projectWith([sh("wait", GATE), sh("b", "true", { approval: true })]);
+  project.env.VERNIER_HOME = project.path("../ledger");
+  const bases = () => project.sh("ls ../ledger/bases");
+  const driver = await startUntilGate(project, ["run", "loop.json", "--untrusted", "--base=main"]);
+  assertHas(await project.json([...NOW, "--yes"]), { notes: [/base commits .* stay/] });
+  assert.equal(bases(), project.sh("git rev-parse main"));
+  openGate(project);
+  await driver.done;
+  assertHas(await project.vernier([...NOW, "--yes"]), { stdout: /Freed \d+ kB of base commits/ });
+  assert.equal(bases(), "");
+  await project.json(["approve", "latest"]);
+  assertHas(await project.json(["resume", "latest"]), { status: "done" });
 });
 
 Deno.test("of the Node implementation's runs, only those that ended go", async () => {
