@@ -62,16 +62,12 @@ type Printer = (
 
 const printStory: Printer = async (store, runId, meta, print, reader) => {
   const [story, ending] = [new Story(stdout, meta.at), new Ending()];
-  print(
-    `${
-      oneLine(
-        `Run ${runId} of ${meta.loopId} ${meta.loopVersion}, started ${meta.at} in ${
-          meta.workdir ?? "an unknown folder"
-        }`,
-        1000,
-      )
-    }\n\n`,
-  );
+  const repo = meta.settings?.repo;
+  const place = repo
+    ? `a clone of ${repo.url} at ${repo.ref}`
+    : meta.workdir ?? "an unknown folder";
+  const head = `Run ${runId} of ${meta.loopId} ${meta.loopVersion}, started ${meta.at} in ${place}`;
+  print(`${oneLine(head, 1000)}\n\n`);
   const { tally, summary } = await read(store, runId, (entry) => {
     if (!entry) return;
     ending.add(entry);
@@ -100,7 +96,8 @@ const printJson: Printer = async (store, runId, meta, print) => {
   const listing = await listingOf(store, summary);
   const rest = {
     ...listing,
-    workdir: meta.workdir ?? null,
+    workdir: meta.settings?.repo ? null : meta.workdir ?? null,
+    repo: meta.settings?.repo,
     journal: (await store.locate(runId)).journal,
     damage,
     next: ending.next({ ...summary, ...listing, decision: tally.pause }),

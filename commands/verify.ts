@@ -1,11 +1,9 @@
 import { findRun } from "../lib/ledger/run_id.ts";
-import { usageError } from "../lib/platform/errors.ts";
-import { exists } from "../lib/platform/fs.ts";
-import { isDatabase } from "../lib/ledger/location.ts";
 import { oneLine, plural } from "../lib/platform/text.ts";
 import type { Finding } from "../lib/upkeep/finding.ts";
 import { type Verification, verifyStore } from "../lib/upkeep/verify.ts";
 import { defineCommand } from "./command.ts";
+import { requirePresent } from "./store/shared.ts";
 
 export default defineCommand({
   args: ["[RUN]"],
@@ -15,10 +13,7 @@ export default defineCommand({
   needs: ["run"],
   async run({ args: [name], store: open }) {
     const store = await open();
-    // A mistyped path must not pass for a sound ledger.
-    if (!isDatabase(store.location) && !exists(store.location)) {
-      throw usageError(`there is no ledger in ${store.location}.`);
-    }
+    requirePresent(store);
     const result = await verifyStore(store, name && await findRun(store, name));
     return { json: result, text: () => render(result), exitCode: result.ok ? 0 : 1 };
   },

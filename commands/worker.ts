@@ -37,11 +37,8 @@ export default defineCommand({
       onNote: (runId, text) => say(`${runId}: ${text}`),
       onTurn: ({ runId, status, reason }) => {
         turns[status]++;
-        say(
-          `${runId}: ${status === "running" ? "handed back" : status}${
-            reason ? ` (${reason})` : ""
-          }`,
-        );
+        const standing = status === "running" ? "handed back" : status;
+        say(`${runId}: ${standing}${reason ? ` (${reason})` : ""}`);
       },
     });
     const { done, needs_human: needsHuman, stopped, running: handedBack } = turns;

@@ -4,7 +4,6 @@
  */
 
 import { parseFlags } from "../lib/platform/args.ts";
-import { unknownName } from "../lib/platform/errors.ts";
 import { randomHex } from "../lib/platform/hash.ts";
 import { Cluster } from "../tests/support/postgres.ts";
 import { SABOTAGES } from "./soak/build.ts";
@@ -17,12 +16,13 @@ const MOST_FAILURES_SHOWN = 3;
 const { args: wanted, flags } = parseFlags(Deno.args, {
   seed: { value: "SEED", help: "Repeat an earlier campaign's choices" },
   short: { help: "Play each scenario once, briefly" },
-  sabotage: { value: "NAME", help: "Put a vernier with this safeguard broken on trial" },
+  sabotage: {
+    value: "NAME",
+    choices: Object.keys(SABOTAGES),
+    help: "Put a vernier with this safeguard broken on trial",
+  },
 });
 const { seed = randomHex(8), short: isShort = false } = flags;
-if (flags.sabotage && !SABOTAGES[flags.sabotage]) {
-  throw new Error(unknownName("sabotage", flags.sabotage, Object.keys(SABOTAGES)));
-}
 const jobs = jobsOf(isShort).filter(({ name }) =>
   wanted.length === 0 || wanted.some((part) => `/${name}/`.includes(`/${part}/`))
 );

@@ -1,10 +1,9 @@
 import { type CopyReport, copyStore } from "../../lib/ledger/copy.ts";
-import { isDatabase } from "../../lib/ledger/location.ts";
 import { openStore } from "../../lib/stores/open_store.ts";
 import { usageError } from "../../lib/platform/errors.ts";
-import { exists } from "../../lib/platform/fs.ts";
 import { oneLine, plural } from "../../lib/platform/text.ts";
 import { defineCommand } from "../command.ts";
+import { requirePresent } from "./shared.ts";
 
 export default defineCommand({
   args: ["FROM", "TO"],
@@ -14,9 +13,7 @@ export default defineCommand({
   needs: ["write", "net"],
   async run({ args }) {
     await using from = await openStore(args[0]!);
-    if (!isDatabase(from.location) && !exists(from.location)) {
-      throw usageError(`there is no ledger root at ${from.location}.`);
-    }
+    requirePresent(from);
     await using to = await openStore(args[1]!);
     if (from.location === to.location) throw usageError(`FROM and TO are both ${to.location}.`);
     const report = await copyStore(from, to);

@@ -1,8 +1,9 @@
-/** The store of a command that works only with a database. */
+/** What commands ask of the store that they are given. */
 
 import { isDatabase } from "../../lib/ledger/location.ts";
 import type { Store } from "../../lib/ledger/store.ts";
 import { usageError } from "../../lib/platform/errors.ts";
+import { ifPresent } from "../../lib/platform/fs.ts";
 import type { PostgresStore } from "../../lib/postgres/postgres_store.ts";
 
 export function requireDatabase(command: string, store: Store): PostgresStore {
@@ -10,4 +11,10 @@ export function requireDatabase(command: string, store: Store): PostgresStore {
   throw usageError(
     `vernier ${command} needs a Postgres store. Set VERNIER_STORE, or --store, to a postgres:// URL.`,
   );
+}
+
+/** A mistyped path must not pass for an empty ledger. */
+export function requirePresent({ location }: Store): void {
+  if (isDatabase(location) || ifPresent(() => Deno.statSync(location))?.isDirectory) return;
+  throw usageError(`there is no ledger root at ${location}.`);
 }

@@ -1,13 +1,16 @@
 /** Checks a store's runs, their snapshots, its budgets and its other logs. It changes nothing. */
 
 import { BudgetLedger } from "../budget/ledger.ts";
+import { Documents } from "../effects/documents.ts";
 import { snapshotDamage } from "../effects/store_upkeep.ts";
 import { isDatabase } from "../ledger/location.ts";
+import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
 import { messageOf, VernierError } from "../platform/errors.ts";
+import { plural } from "../platform/text.ts";
 import { budgetLogs } from "./budget_logs.ts";
 import { type Finding, findingOf } from "./finding.ts";
-import { verifyRun } from "./verify_run.ts";
+import { type RunCheck, verifyRun } from "./verify_run.ts";
 
 export interface Verification {
   readonly ok: boolean;
@@ -18,10 +21,9 @@ export interface Verification {
 }
 
 /** What one journal names in its root's snapshot store. */
-interface Named {
+interface Named extends Pick<RunCheck, "snapshots" | "repo"> {
   readonly runId: string;
   readonly file: string;
-  readonly snapshots: ReadonlyMap<string, number>;
 }
 
 /** With `runId`, only that run and its own budget. */
@@ -40,7 +42,12 @@ export async function verifyStore(store: Store, runId?: string): Promise<Verific
       if (run.damage.length > 0 && await isThere(id)) damage.push(...run.damage);
       notes.push(...run.notes);
       checked.evidenceFiles += run.evidenceFiles;
-      byRoot.getOrInsert(root, []).push({ runId: id, file, snapshots: run.snapshots });
+      byRoot.getOrInsert(root, []).push({
+        runId: id,
+        file,
+        snapshots: run.snapshots,
+        repo: run.repo,
+      });
     } catch (error) {
       if (error instanceof Deno.errors.NotCapable) throw error;
       if (await isThere(id)) damage.push({ file, line: null, message: messageOf(error) });
@@ -49,14 +56,27 @@ export async function verifyStore(store: Store, runId?: string): Promise<Verific
 
   for (const [root, runs] of byRoot) {
     const names = new Set(runs.flatMap(({ snapshots }) => [...snapshots.keys()]));
-    const causes = await snapshotDamage(root, names);
-    checked.snapshots += names.size;
-    for (const { runId, file, snapshots } of runs) {
+    // A database's runs leave their snapshots on whichever machine drove them.
+    const here = isDatabase(store.location)
+      ? names.intersection(new Set(new Documents(snapshotStore(root)).names()))
+      : names;
+    const causes = await snapshotDamage(root, here);
+    checked.snapshots += here.size;
+    for (const { runId, file, snapshots, repo } of runs) {
       const [first, ...more] = snapshots.entries().filter(([name]) => causes.has(name));
-      if (!first || !await isThere(runId)) continue;
-      const message = causes.get(first[0]) + (more.length > 0 ? ` (and ${more.length} more)` : "");
-      // A database's runs leave their snapshots on whichever machine drove them.
-      (isDatabase(store.location) ? notes : damage).push({ file, line: first[1], message });
+      if (first && await isThere(runId)) {
+        const others = more.length > 0 ? ` (and ${more.length} more)` : "";
+        damage.push({ file, line: first[1], message: causes.get(first[0]) + others });
+      }
+      const away = [...snapshots].filter(([name]) => !here.has(name));
+      if (away.length === 0) continue;
+      const home = repo
+        ? `The run keeps its snapshots in ${repo}.`
+        : "Verify where the run was driven.";
+      const message = `did not check ${
+        plural(away.length, "snapshot")
+      } that this machine does not have. ${home}`;
+      notes.push({ file, line: away[0]![1], message });
     }
   }
 

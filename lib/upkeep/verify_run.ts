@@ -17,6 +17,8 @@ export interface RunCheck {
   readonly notes: Finding[];
   /** The snapshots that the journal names, each with the first line that does. */
   readonly snapshots: Map<string, number>;
+  /** The repository that they travel by, for a run that was submitted with `--repo`. */
+  readonly repo?: string;
   readonly evidenceFiles: number;
 }
 
@@ -74,7 +76,8 @@ export async function verifyRun(store: Store, runId: string): Promise<RunCheck> 
     if (stored) await stored.cancel();
     else damage.push(at(line, `the evidence file ${path} is gone.`));
   }
-  return { damage, notes, snapshots, evidenceFiles: evidence.size };
+  const repo = meta?.type === "meta" ? meta.settings?.repo?.url : undefined;
+  return { damage, notes, snapshots, repo, evidenceFiles: evidence.size };
 }
 
 /** The fold that a resume uses. With no copy of the loop, a slot must at least have started. */

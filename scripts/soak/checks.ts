@@ -33,11 +33,9 @@ export function* checkReports(entries: readonly Entry[], stderr: string): Genera
   const stored = entries.flatMap((entry) => toldIn(new Story(PLAIN).tell(entry)));
   for (const line of toldIn(stderr)) {
     const index = stored.indexOf(line);
+    const detail = `a driver told "${line.trim()}", which is not stored`;
     if (index >= 0) stored.splice(index, 1);
-    else {yield {
-        kind: "entry lost",
-        detail: `a driver told "${line.trim()}", which is not stored`,
-      };}
+    else yield { kind: "entry lost", detail };
   }
 }
 

@@ -50,6 +50,10 @@ testWithCluster("Files that travel by git", async (cluster, context) => {
     assert.doesNotMatch(team.remote("log --all -p"), /^\+secret/m);
     assert.equal(team.remote("log --format=%s main"), "first\n");
     assert.equal(team.sh("git status --porcelain; ls ../machine-*/ | grep clone; true"), "");
+    assertHas(await team.vernier(["show", team.runId]), {
+      stdout: /^Run .* in a clone of \S+remote\.git at main\n/,
+    });
+    assertHas(await team.json(["verify"]), { notes: [{ message: /snapshots in \S+remote\.git/ }] });
   });
 
   await context.step("are as the journal knows them after a worker dies in a step", async () => {

@@ -23,12 +23,16 @@ testWithCluster(
     const elsewhere = { env: { VERNIER_HOME: project.path("../other") } };
     project.sh("mv .vernier ../moved");
     assertHas(await project.json(["verify", ...shared], 0, elsewhere), {
-      notes: [{ message: /snapshot/ }],
+      checked: { snapshots: 0 },
+      notes: [{ message: /^did not check 2 snapshots that this machine does not have/ }],
     });
-    project.sh("mv ../moved .vernier");
+    project.sh("cp -R ../moved .vernier; rm -r .vernier/.git/objects/*");
+    assertHas(await project.json(["verify", ...shared], 1), { damage: [{ message: /altered/ }] });
+    project.sh("rm -r .vernier; mv ../moved .vernier");
 
     const { runs, snapshotBytes } = await prune(...shared);
     assert.ok(runs.length === 1 && snapshotBytes > 200_000);
     assert.deepEqual(await project.json(["runs", ...shared]), []);
+    assertHas(await project.json(["verify", ...shared]), { checked: { budgets: 0 } });
   },
 );

@@ -92,7 +92,10 @@ Deno.test("a torn last line and a duplicate are notes, as a resume gets past the
     stdout,
     /^note: .*unfinished.*\nnote: .*journal\.jsonl:4: a duplicate.*\n.*no damage\.\n$/,
   );
-  assertHas(await project.json(["verify", "--store", "nowhere"], 2), { error: /no ledger/ });
+  project.write({ "a-file": "" });
+  for (const path of ["nowhere", "a-file"]) {
+    assertHas(await project.json(["verify", "--store", path], 2), { error: /no ledger/ });
+  }
 });
 
 Deno.test("ledgers of the Node implementation are checked, wherever they have moved", async () => {
