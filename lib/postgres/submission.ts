@@ -87,9 +87,9 @@ export class Submission implements Claim {
   }
 
   async append(entries: readonly Entry[]): Promise<void> {
-    const [text, lines, skimmer] = [toLines(entries), entries.length, new Skimmer()];
+    const [text, lines, skimmer] = [toLines(entries), entries.length, new Skimmer("summary")];
     visitRow(text, lines, 0, skimmer.visit);
-    const summary = skimmer.summary(this.#run.id)!;
+    const summary = skimmer.finish(this.#run.id)!;
     const run: NewRun = {
       ...this.#run,
       token: crypto.randomUUID(),
