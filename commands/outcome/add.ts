@@ -1,6 +1,4 @@
 import { parseTokens, parseUsd } from "../../lib/budget/amounts.ts";
-import { readRun } from "../../lib/ledger/read_run.ts";
-import { outcomeOfRun } from "../../lib/outcomes/from_run.ts";
 import { addOutcome, RESULTS } from "../../lib/outcomes/outcome.ts";
 import { amountFlag } from "../../lib/platform/args.ts";
 import { usageError } from "../../lib/platform/errors.ts";
@@ -50,7 +48,9 @@ export default defineCommand({
       note: flags.note,
     }).filter(([, value]) => value !== undefined && value !== "");
     const run = flags["from-run"];
-    const known = run === undefined ? undefined : outcomeOfRun(await readRun(await store(), run));
+    const known = run === undefined
+      ? undefined
+      : await (await import("../../lib/outcomes/from_run.ts")).outcomeOfRun(await store(), run);
     const task = flags.task?.trim() || known?.task;
     if (!task) throw usageError("an outcome needs --task TEXT, or --from-run RUN.");
     const outcome = await addOutcome(await logOf(invocation), {

@@ -1,11 +1,11 @@
-import { AMOUNTS, compareOutcomes, type OutcomeComparison } from "../../lib/outcomes/compare.ts";
-import { RESULTS } from "../../lib/outcomes/outcome.ts";
+import { compareOutcomes, type OutcomeComparison } from "../../lib/outcomes/compare.ts";
+import { AMOUNTS, RESULTS } from "../../lib/outcomes/outcome.ts";
 import { byVariant } from "../../lib/pilot/format.ts";
 import { table } from "../../lib/platform/table.ts";
 import { oneLine } from "../../lib/platform/text.ts";
 import { defineCommand } from "../command.ts";
 import { comparisonTable, formatTotal, MEASURES, verdictText } from "../pilot/comparison_text.ts";
-import { FILE_FLAG, outcomesOf } from "./shared.ts";
+import { FILE_FLAG, NO_OUTCOMES, outcomesOf } from "./shared.ts";
 
 export default defineCommand({
   args: ["[BASELINE]", "[CANDIDATE]"],
@@ -21,7 +21,7 @@ export default defineCommand({
 });
 
 function render({ variants, names, paired }: OutcomeComparison): string {
-  if (variants.length === 0) return "No outcomes. Record one with: vernier outcome add";
+  if (variants.length === 0) return NO_OUTCOMES;
   const totals = table([
     ["variant", ...RESULTS, ...AMOUNTS.map((amount) => MEASURES[amount][0])],
     ...variants.map((own) => [

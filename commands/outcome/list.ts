@@ -1,13 +1,12 @@
-import type { Outcome } from "../../lib/outcomes/outcome.ts";
+import { AMOUNTS, type Outcome } from "../../lib/outcomes/outcome.ts";
 import { table } from "../../lib/platform/table.ts";
 import { oneLine } from "../../lib/platform/text.ts";
 import { defineCommand } from "../command.ts";
-import { formatAmount } from "../pilot/comparison_text.ts";
-import { FILE_FLAG, outcomesOf } from "./shared.ts";
+import { formatAmount, MEASURES } from "../pilot/comparison_text.ts";
+import { FILE_FLAG, NO_OUTCOMES, outcomesOf } from "./shared.ts";
 
 const TEXTS = ["at", "task", "revision", "variant", "acceptance", "outcome"] as const;
-const AMOUNTS = ["humanCorrections", "rework", "durationMs", "tokens", "cost"] as const;
-const HEADINGS = [...TEXTS, "corrections", "rework", "time", "tokens", "cost"];
+const HEADINGS = [...TEXTS, ...AMOUNTS.map((amount) => MEASURES[amount][0])];
 
 export default defineCommand({
   example: "vernier outcome list --format csv > outcomes.csv",
@@ -34,7 +33,7 @@ const RENDERERS = {
   json: (outcomes: Outcome[]) => JSON.stringify(outcomes, null, 2),
 
   table: (outcomes: Outcome[]) =>
-    outcomes.length === 0 ? "No outcomes. Record one with: vernier outcome add" : table([
+    outcomes.length === 0 ? NO_OUTCOMES : table([
       HEADINGS.map((heading) => heading.toUpperCase()),
       ...outcomes.map((outcome) => readable(outcome).map((cell) => oneLine(cell, 60))),
     ]),

@@ -11,6 +11,8 @@ export const FILE_FLAG = {
   file: { value: "FILE", help: "A JSON Lines file of outcomes. Default: the ledger root's" },
 } as const;
 
+export const NO_OUTCOMES = "No outcomes. Record one with: vernier outcome add";
+
 type Source = Pick<Invocation<typeof FILE_FLAG>, "flags" | "store">;
 
 export async function logOf({ flags: { file }, store }: Source): Promise<OpenLog> {

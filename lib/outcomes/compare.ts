@@ -11,9 +11,8 @@ import {
 import type { ByVariant } from "../pilot/format.ts";
 import { mean } from "../pilot/statistics.ts";
 import { unknownName, usageError } from "../platform/errors.ts";
-import { type Outcome, RESULTS } from "./outcome.ts";
+import { AMOUNTS, type Outcome, RESULTS } from "./outcome.ts";
 
-export const AMOUNTS = ["humanCorrections", "rework", "durationMs", "tokens", "cost"] as const;
 type Amount = typeof AMOUNTS[number];
 
 export type VariantTotals =

@@ -7,10 +7,11 @@ import { formatPath } from "../platform/jsonc.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { validate } from "../platform/validate.ts";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 /** The log's name in a store. */
 export const OUTCOMES_LOG = "outcomes";
 export const RESULTS = ["accepted", "rejected", "unknown"] as const;
+export const AMOUNTS = ["humanCorrections", "rework", "durationMs", "tokens", "cost"] as const;
 
 const orNull = <T extends z.ZodMiniType>(schema: T) => z._default(z.nullable(schema), null);
 const text = orNull(z.string());
@@ -26,7 +27,7 @@ const OUTCOME = z.object({
   revision: text,
   variant: text,
   acceptance: orNull(z.array(z.object({ command: z.string(), passed: z.boolean() }))),
-  outcome: z._default(z.enum(RESULTS), "unknown"),
+  outcome: z.pipe(orNull(z.enum(RESULTS)), z.transform((result) => result ?? "unknown")),
   humanCorrections: amount,
   rework: amount,
   durationMs: amount,

@@ -61,6 +61,34 @@ Deno.test("--from-run fills in what the ledger knows, and a run records nothing 
   });
 });
 
+Deno.test("--from-run gives the commit that the run began on, wherever HEAD is now", async () => {
+  const step = { id: "work", run: ["git", "commit", "--allow-empty", "-qm", "work"] };
+  await using project = Project.repository({
+    "loop.json": { id: "test", steps: [{ ...step, effects: { allow: ["**"] } }] },
+  });
+  const add = ["outcome", "add", "--from-run", "latest"];
+  for (const [move, ...flags] of [["true"], ["true", "--worktree"], ["git checkout -q --detach"]]) {
+    const revision = project.sh(`${move}; git rev-parse HEAD`).trim();
+    await project.json(["run", "loop.json", ...flags]);
+    assertHas(await project.json(add), { revision });
+  }
+  assertHas(await project.json([...add, "--revision", "v2"]), { revision: "v2" });
+  project.sh("rm -r .vernier/.git/snapshots");
+  assertHas(await project.json(add), { revision: null, variant: "test@1" });
+});
+
+Deno.test("--from-run keeps a long task whole, and takes no advisory check for acceptance", async () => {
+  const contract = [{ ...check("before", "false"), advisory: true }];
+  await using project = projectWith([{ id: "look", run: ["true"], contract }]);
+  const task = `${"The same preamble. ".repeat(20)}Fix login.`;
+  await project.json(["run", "loop.json", "--input", JSON.stringify({ task })]);
+  assertHas(await project.json(["outcome", "add", "--from-run", "latest"]), {
+    task,
+    acceptance: null,
+    outcome: "unknown",
+  });
+});
+
 Deno.test("text stays text in CSV and in Markdown", async () => {
   await using project = new Project();
   const file = ["--file", "notes/outcomes.jsonl"];
@@ -75,13 +103,14 @@ Deno.test("text stays text in CSV and in Markdown", async () => {
 
 Deno.test("a file as people save it is read, and one that is something else is left alone", async () => {
   await using project = new Project({
-    "saved.jsonl": '\ufeff{"task":"一"}\r\n\r\n{"task":"二"}\r\n',
+    "saved.jsonl": '\ufeff{"task":"一"}\r\n\r\n{"task":"二","outcome":null}\r\n',
     "unended.jsonl": '{"task":"one"}',
     "cut.jsonl": '{"task":"one"}\n{"task":"tw',
     "notes.md": "# Notes\n",
   });
   assertHas(await project.json(["outcome", "list", "--file", "saved.jsonl"]), [{ task: "一" }, {
     task: "二",
+    outcome: "unknown",
   }]);
   const unended = ["--file", "unended.jsonl"];
   assertHas(await project.json(["outcome", "list", ...unended]), [{ task: "one" }]);
