@@ -1,6 +1,6 @@
 /** Reads a to-do list, in Markdown or as plain lines, into the items that are still to do. */
 
-import { Lexer, type MarkedToken, type Tokens } from "marked";
+import { Lexer, type MarkedToken, Tokenizer, type Tokens } from "marked";
 import { usageError } from "../platform/errors.ts";
 import { readUserText } from "../platform/fs.ts";
 import { formatCount, printable } from "../platform/text.ts";
@@ -27,6 +27,11 @@ const BOX = /^(?:\[ ?\](?!\()|☐|(\[x\](?!\()|[☑☒✅]))\ufe0f?\s*/iu;
 const STRUCK_OUT = /^~~[^~]+~~[^\S\n]*(\n|$)/;
 const DONE_HEADING = /^\P{L}*(done|completed?|finished)\P{L}*$/iu;
 
+/** To Markdown, a line such as `[bug]: login` defines a link, and is no text. */
+class ListTokenizer extends Tokenizer {
+  override def(): undefined {}
+}
+
 export async function readList(path: string): Promise<TodoList> {
   const [name, text] = [path === "-" ? "stdin" : path, await readUserText(path)];
   if (text.length > MOST_CHARACTERS) {
@@ -49,7 +54,8 @@ export async function readList(path: string): Promise<TodoList> {
 export function parseList(text: string): TodoList {
   const blocks = blocksOf(printable(text).replace(/\p{Zs}/gu, " ").replace(LOOSE_BULLET, "$1- "));
   const isList = hasOwnList(blocks);
-  const all = isList ? listed(blocks) : sections(blocks) ?? plainLines(blocks);
+  const asSections = isList ? undefined : sections(blocks);
+  const all = isList ? listed(blocks) : asSections ?? plainLines(blocks);
   const open = all.filter(({ text, done }) => text && !done);
   // A heading that all share is the list's title, and says nothing about one item.
   const titles = open[0]?.headings.filter((title) =>
@@ -59,24 +65,31 @@ export function parseList(text: string): TodoList {
     const place = headings.filter((heading) => !titles!.includes(heading)).join(" > ");
     return place ? `${text}\n\nListed under: ${place}` : text;
   });
-  const stray = blocks.filter((block) => isList && isParagraph(block))
+  const stray = blocks.filter((block) =>
+    !asSections && (block.type === "table" || (isList && isText(block)))
+  )
     .flatMap(({ raw }) => raw.trim().split("\n"));
   return { items, done: all.filter(({ done }) => done).length, strayLines: stray.length };
 }
 
 function blocksOf(text: string): MarkedToken[] {
-  return (new Lexer().blockTokens(text) as MarkedToken[]).flatMap((block, index, blocks) => {
+  const lexer = new Lexer({ gfm: true, tokenizer: new ListTokenizer() });
+  const blocks = lexer.blockTokens(text) as MarkedToken[];
+  const firstText = blocks.findIndex(isText);
+  return blocks.flatMap((block, index) => {
     // Lines above a `---` are one heading to Markdown.
     if (block.type === "heading" && block.text.includes("\n")) return blocksOf(block.text);
     // A list that is indented as a whole is code to Markdown.
     const isIndentedList = block.type === "code" && block.codeBlockStyle === "indented" &&
-      (/^\s*([-*+]|\d+[.)])\s/.test(block.text) || !blocks.slice(0, index).some(isParagraph));
+      (/^\s*([-*+]|\d+[.)])\s/.test(block.text) || firstText < 0 || index < firstText);
     return isIndentedList ? blocksOf(block.text) : block;
   });
 }
 
-function isParagraph({ type }: MarkedToken): boolean {
-  return type === "paragraph";
+/** A line that begins with `>` or a tag is text too, unless it is a comment. */
+function isText({ type, raw }: MarkedToken): boolean {
+  return type === "paragraph" || type === "blockquote" ||
+    (type === "html" && !/^\s*<!--/.test(raw));
 }
 
 /** Whether a list stands by itself, and is not just the detail of a plain line above it. */
@@ -133,8 +146,9 @@ function sections(blocks: readonly MarkedToken[]): Item[] | undefined {
 /** An indented line, or a block of code, belongs to the line above it. */
 function plainLines(blocks: readonly MarkedToken[]): Item[] {
   const texts: string[] = [];
-  const margin = blocks.find(isParagraph)?.raw.search(/\S/) ?? 0;
-  for (const block of blocks.filter(({ type }) => ["paragraph", "list", "code"].includes(type))) {
+  const margin = blocks.find(isText)?.raw.search(/\S/) ?? 0;
+  for (const block of blocks) {
+    if (!isText(block) && block.type !== "list" && block.type !== "code") continue;
     for (const line of block.raw.trimEnd().split("\n")) {
       const starts = block.type !== "code" && /\S/.test(line.slice(0, margin + 1));
       if (starts) texts.push(line);

@@ -47,6 +47,10 @@ const LISTS = {
     ["fix a\n  see a.js", "fix b\n  - one\n  - two", "fix c"],
   ],
   "plain lines above a rule": ["fix a\nfix b\n---\nfix c\n", [...AB, "fix c"]],
+  "plain lines that look like a link, a quote or a tag": [
+    "[bug]: a\n[bug]: b\n> c\n\n<div> is wide\nfix d\n\n<!-- not yet -->\n",
+    ["[bug]: a", "[bug]: b", "> c", "<div> is wide", "fix d"],
+  ],
   "any script, and markup": ["- 修复 <b> & `a_b`\n- أصلح *x*\n", ["修复 <b> & `a_b`", "أصلح *x*"]],
 };
 
@@ -60,6 +64,7 @@ for (const [name, [text, items, done = 0]] of Object.entries(LISTS)) {
 Deno.test("text outside a list is counted, so that it is not lost in silence", () => {
   assert.equal(parseList("fix a\nfix b\n\n- fix c\n").strayLines, 2);
   assert.equal(parseList("fix a\nfix b\n").strayLines, 0);
+  assert.equal(parseList("> fix a\n\n| b |\n| - |\n| c |\n\n- fix d\n").strayLines, 4);
 });
 
 Deno.test("every open entry of a list becomes one item, in order", async () => {
