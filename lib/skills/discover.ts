@@ -4,6 +4,7 @@ import { readEnv } from "../platform/env.ts";
 import { messageOf } from "../platform/errors.ts";
 import { exists, namesIn } from "../platform/fs.ts";
 import { basename, dirname, join, resolve } from "../platform/path.ts";
+import { denoAllows } from "../platform/permissions.ts";
 import { readSkill, type Skill } from "./skill.ts";
 
 export type Origin = "config" | "project" | "user";
@@ -18,7 +19,7 @@ export interface Inventory {
   }[];
 }
 
-const USUAL_FOLDERS = [".agents/skills", ".claude/skills"];
+export const USUAL_FOLDERS = [".agents/skills", ".claude/skills"];
 
 /** Each of `registered` is a SKILL.md, a skill's folder or a folder of skills, below `project`. */
 export async function discoverSkills(
@@ -58,7 +59,7 @@ function skillsAt(path: string): string[] {
 }
 
 function skillsIn(folder: string): string[] {
-  if (Deno.permissions.querySync({ name: "read", path: folder }).state !== "granted") return [];
+  if (!denoAllows("read", folder)) return [];
   return namesIn(folder).sort().map((name) => join(folder, name))
     .filter((dir) => exists(join(dir, "SKILL.md")));
 }

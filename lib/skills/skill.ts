@@ -20,7 +20,7 @@ export interface Skill {
   readonly manual: boolean;
 }
 
-const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
+const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)(?<=\n)---[ \t]*(?:\n|$)/;
 
 const FIELDS = z.object({
   name: z.string().check(
@@ -60,7 +60,8 @@ export async function readSkill(dir: string): Promise<Skill> {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const offset = start + (error.mark?.position ?? 0);
-    const cure = text[offset] === ":" ? ' Quote a value that holds ": ".' : "";
+    const mark = text[offset] ?? "";
+    const cure = /[:[]/.test(mark) ? ` Quote a value that holds "${mark}".` : "";
     throw mistake(offset, `not valid YAML: ${error.reason}.${cure}`);
   }
   const badField = (key: unknown, cause: string): VernierError => {
@@ -82,7 +83,7 @@ export async function readSkill(dir: string): Promise<Skill> {
     dir,
     body: text.slice(match[0].length).trim(),
     source: text.trimStart(),
-    manual: /^(true|yes|on|1)$/i.test(String(manual)),
+    manual: typeof manual === "string" && /^(true|yes|on|1)$/i.test(manual),
   };
 }
 

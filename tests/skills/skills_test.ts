@@ -1,3 +1,4 @@
+import * as fc from "fast-check";
 import { readSkill } from "../../lib/skills/skill.ts";
 import { callsOf, standIns } from "../do/support.ts";
 import { testWithAgent, useAgent } from "../support/agents.ts";
@@ -35,6 +36,17 @@ Deno.test("front matter is real YAML, however the file was saved", async () => {
   }
 });
 
+Deno.test("a body is kept whole, whatever in it looks like front matter", async () => {
+  await using project = new Project();
+  const bodies = fc.array(fc.constantFrom("---", "\n", "name: b", " ", "é", "{{ x }}", "#"));
+  const property = fc.asyncProperty(bodies, fc.boolean(), async (parts, isWindows) => {
+    const text = skill("a", parts.join(""));
+    project.write({ "a/SKILL.md": isWindows ? fromWindows(text) : text });
+    assertHas(await readSkill(project.path("a")), { name: "a", body: parts.join("").trim() });
+  });
+  await fc.assert(property, { seed: 1 });
+});
+
 Deno.test("a bad skill is reported with its file and line, and the others still load", async () => {
   await using project = new Project({
     "vernier.config.json": fromWindows('{\n"skills": ["kit", "gone"]\n}'),
@@ -42,6 +54,7 @@ Deno.test("a bad skill is reported with its file and line, and the others still 
     "kit/good/SKILL.md": fromWindows(skill("good")),
     "kit/linked/SKILL.md": skill("linked"),
     "kit/mute/SKILL.md": skill("mute", "", "license: MIT"),
+    "kit/open/SKILL.md": `---\nname: open${"\n".repeat(8e6)}`,
     "kit/other/SKILL.md": skill("renamed"),
   });
   project.sh("ln -s ../good/SKILL.md kit/linked/more.md");
@@ -50,6 +63,7 @@ Deno.test("a bad skill is reported with its file and line, and the others still 
     { name: null, ok: false, reason: /colon\/SKILL.md:3: .*Quote a value/ },
     { reason: /more.md: a skill may hold no symlink/ },
     { reason: /mute\/SKILL.md:2: description: is missing/ },
+    { reason: /open\/SKILL.md:1: it must begin with front matter/ },
     { reason: /other\/SKILL.md:2: name: must be the name of its folder/ },
     { reason: /gone\/SKILL.md: no such file/ },
   ]);
