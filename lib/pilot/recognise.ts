@@ -106,10 +106,7 @@ class Reading {
       case "AndOr":
         return this.#chain(node, context);
       case "Pipeline":
-        return node.commands.forEach((command, index) => {
-          const shown = context.shown && index === node.commands.length - 1;
-          this.#inSubshell(() => this.#visit(command, { ...context, shown, succeeded: false }));
-        });
+        return this.#pipeline(node, { ...context, succeeded: false });
       case "Subshell":
         return this.#inSubshell(() => this.#visit(node.body, context));
       case "CommandExpansion":
@@ -143,6 +140,16 @@ class Reading {
     });
   }
 
+  #pipeline({ commands }: Node<"Pipeline">, context: Context): void {
+    for (const command of commands.slice(0, -1)) {
+      this.#inSubshell(() => this.#visit(command, { ...context, shown: false }));
+    }
+    const { cwd } = this;
+    commands.slice(-1).forEach((command) => this.#visit(command, context));
+    // The last may have run in the shell itself: after a lone `!` or `time`, or in zsh.
+    if (this.cwd !== cwd) this.cwd = undefined;
+  }
+
   #inSubshell(visit: () => void): void {
     const { cwd } = this;
     visit();
@@ -167,7 +174,9 @@ class Reading {
     } else if (name === "cd") {
       const known = certain && words.length === 2 && /^[^-~]/.test(first) &&
         (this.cwd !== undefined || first.startsWith("/"));
-      this.cwd = known ? resolve(this.cwd ?? "/", first) : undefined;
+      const target = resolve(this.cwd ?? "/", first);
+      // Only the fixture is sure to exist. After a `cd` that failed, `cd ..` leads elsewhere.
+      this.cwd = known && (context.succeeded || target === workdir) ? target : undefined;
     } else if (SHELLS.includes(basename(name)) && /^-l?c$/.test(first) && second !== undefined) {
       this.#inSubshell(() => this.script(second, { ...context, certain }));
     } else if (!INERT.includes(name) && !isOtherUse(words, argv)) {

@@ -1,5 +1,7 @@
+import * as fc from "fast-check";
 import { ranCommand } from "../../lib/pilot/recognise.ts";
 import { assert } from "../support/assert.ts";
+import { Project } from "../support/project.ts";
 
 const WANTED = { argv: ["node", "main.mjs", "1.5", "2"], workdir: "/w", stdout: "3.5" };
 
@@ -33,7 +35,7 @@ const FORMS = {
     "ls\nCMD > /dev/null",
     "cd /w && CMD; echo $?",
     '[ "$(CMD)" = 3.5 ]',
-    "cd src; cd ..; CMD",
+    "cd src && cd .. && CMD",
   ],
   no: [
     "echo 'CMD'",
@@ -51,6 +53,8 @@ const FORMS = {
     "exit 0; CMD",
     "if false; then CMD; fi",
     "CMD &",
+    "time cd ..; CMD",
+    "cd src; cd ..; CMD",
     "cd /elsewhere; CMD",
     'cd "$DIR" && CMD',
     "node() { echo 3.5; }; CMD",
@@ -96,4 +100,37 @@ Deno.test("the folder counts: an earlier call's, if the shell lasts, or the call
 
 Deno.test("a session with commands that its events hide cannot be ruled out", () => {
   assert.equal(finding("ls", {}, { incomplete: true }), "unclear");
+});
+
+Deno.test("bash agrees with every yes and every no", async () => {
+  await using project = new Project({ "main.sh": "echo ran > $MARK; echo 3.5", "sub/file": "" });
+  const wanted = { argv: ["sh", "main.sh", "2"], workdir: project.dir, stdout: null };
+  const others = ["true", "false", "exit", "cd sub", "cd ..", "cd gone", "set -e", "ls gone"];
+  const { script } = fc.letrec((part) => ({
+    script: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom("CMD", "CMD", "CMD", "echo 'CMD'", "CMD < gone", ...others),
+      fc.tuple(part("script"), fc.constantFrom(" && ", " || ", "; ", "\n", " | "), part("script"))
+        .map((parts) => parts.join("")),
+      fc.tuple(
+        fc.constantFrom("(@)", "{ @; }", "x=$( @ )", "if @; then #; fi", "! { @; }", "@ && #; #"),
+        part("script"),
+        part("script"),
+      ).map(([form, a, b]) => form.replace(/[@#]/g, (hole) => hole === "@" ? a : b)),
+    ),
+  }));
+  const seen = new Set();
+  const property = fc.asyncProperty(script, async (form) => {
+    const script = form.replaceAll("CMD", wanted.argv.join(" "));
+    project.write({ "../mark": "" });
+    const env = { MARK: `${project.base}/mark` };
+    const { code, stdout } = await project.spawn([`${project.bin}/bash`, "-c", script], { env })
+      .done;
+    const calls = [{ script, exitCode: code, output: stdout }];
+    const found = ranCommand([{ calls, keepsFolder: false, incomplete: false }], wanted);
+    seen.add(found);
+    if (found !== "unclear") assert.equal(found, project.read("../mark") ? "yes" : "no");
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+  assert.equal(seen.size, 3);
 });
