@@ -7,9 +7,7 @@ import { readJournal } from "../../lib/ledger/journal.ts";
 import type { Store } from "../../lib/ledger/store.ts";
 import { type RunSummary, Tally } from "../../lib/ledger/summary.ts";
 import { type Attempt, Timeline } from "../../lib/ledger/timeline.ts";
-import { readEnvironment } from "../../lib/platform/env.ts";
 import { messageOf } from "../../lib/platform/errors.ts";
-import { Secrets } from "../../lib/platform/secrets.ts";
 import { Ending, type Standing } from "../_ending.ts";
 import { listingOf } from "../_listing.ts";
 import { hasFailed } from "./attempts.ts";
@@ -136,10 +134,8 @@ async function diffOf(
   const { diffRun } = await import("../../lib/engine/changes.ts");
   const patch = new Head(MOST_PATCH_BYTES);
   try {
-    // The ledger is masked as it is written, but snapshots hold files as they are.
-    const masked = new Secrets(readEnvironment()).stream((chunk) => patch.push(chunk));
-    const { changes, hasContent } = await diffRun(store, runId, { workdir, write: masked.push });
-    masked.end();
+    const write = (chunk: Uint8Array): void => patch.push(chunk);
+    const { changes, hasContent } = await diffRun(store, runId, { workdir, write });
     return hasContent ? { changes, patch } : { changes };
   } catch (error) {
     // The rest of the page is worth having without it.
