@@ -36,6 +36,7 @@ export const ROOT: Route = {
         run: route("Show a pilot's plan, or run it with --live", () => import("./pilot/run.ts")),
         resume: route("Run the cells that a pilot has left", () => import("./pilot/resume.ts")),
         rescore: route("Score a pilot again, with no call", () => import("./pilot/rescore.ts")),
+        review: route("Read a cell, or settle its score", () => import("./pilot/review.ts")),
         report: route("Print a pilot's comparison", () => import("./pilot/report.ts")),
       },
     },

@@ -4,7 +4,13 @@ import { byVariant } from "../../lib/pilot/format.ts";
 import { table } from "../../lib/platform/table.ts";
 import { oneLine } from "../../lib/platform/text.ts";
 import { defineCommand } from "../command.ts";
-import { comparisonTable, formatTotal, MEASURES, verdictText } from "../pilot/comparison_text.ts";
+import {
+  comparisonTable,
+  formatTotal,
+  MEASURES,
+  TABLE_LEGEND,
+  verdictText,
+} from "../pilot/comparison_text.ts";
 import { FILE_FLAG, NO_OUTCOMES, outcomesOf } from "./shared.ts";
 
 export default defineCommand({
@@ -37,7 +43,7 @@ function render({ variants, names, paired }: OutcomeComparison): string {
   return [
     totals,
     ...Object.values(paired).some(({ pValue }) => pValue !== null)
-      ? [`Tasks that both were used for\n${comparisonTable(paired, shown)}`]
+      ? [`Tasks that both were used for\n${comparisonTable(paired, shown)}`, TABLE_LEGEND]
       : [],
     `Verdict: ${verdictText(paired.acceptance, "task", shown)}`,
     "Nothing assigned these tasks to variants, so a difference may have another cause.\n" +

@@ -1,8 +1,8 @@
 /** Paired comparisons as a table, and their verdict in words. */
 
-import type { Comparison, Estimate, Total } from "../../lib/pilot/comparison.ts";
+import type { Comparison, Total } from "../../lib/pilot/comparison.ts";
 import type { ByVariant } from "../../lib/pilot/format.ts";
-import { winsNeeded } from "../../lib/pilot/statistics.ts";
+import { type Interval, winsNeeded } from "../../lib/pilot/statistics.ts";
 import { table } from "../../lib/platform/table.ts";
 import { formatCount, formatUsd, plural } from "../../lib/platform/text.ts";
 import { formatDuration } from "../../lib/platform/time.ts";
@@ -37,22 +37,30 @@ export function formatTotal(measure: Measured, { known, unknown }: Total): strin
     (known !== null && unknown > 0 ? ` + ${unknown} unknown` : "");
 }
 
-export function comparisonTable(
+export const TABLE_LEGEND =
+  "Acceptance is a mean, and the rest are medians. Differences and wins are the second column's\n" +
+  "against the first's, pair by pair. In brackets is the confidence of an interval.";
+
+/** A head, and a row for each measure. */
+export function comparisonRows(
   comparisons: Partial<Record<Measured, Comparison>>,
   names: ByVariant<string> = DEFAULT_NAMES,
-): string {
+): string[][] {
   const rows = (Object.keys(MEASURES) as Measured[]).flatMap((measure) => {
-    const comparison = comparisons[measure];
-    if (!comparison) return [];
-    const [label, format] = MEASURES[measure];
-    const { baseline, candidate, difference, wins, ties, pValue } = comparison;
-    if (!baseline || !candidate || !difference) return [[label, "unknown", "unknown"]];
-    const figures = [
-      format(baseline.value),
-      format(candidate.value),
-      ...signed(difference, format),
-    ];
-    return [[label, ...figures, `${wins.candidate}-${ties}-${wins.baseline}`, formatP(pValue!)]];
+    if (!comparisons[measure]) return [];
+    const { baseline, candidate, difference, wins, ties, pValue } = comparisons[measure];
+    return [[
+      MEASURES[measure][0],
+      ...[baseline, candidate].map((estimate) => formatAmount(measure, estimate?.value ?? null)),
+      ...difference
+        ? [
+          formatSigned(measure, difference.value),
+          formatInterval(measure, difference.interval),
+          `${wins.candidate}-${ties}-${wins.baseline}`,
+          formatP(pValue!),
+        ]
+        : [],
+    ]];
   });
   const head = [
     "",
@@ -63,16 +71,23 @@ export function comparisonTable(
     "won-tied-lost",
     "p",
   ];
-  return table([head, ...rows], [1, 2, 3]);
+  return [head, ...rows];
 }
 
-function signed({ value, interval }: Estimate, format: Format): [string, string] {
-  const one = (amount: number): string => (amount < 0 ? "-" : "+") + format(Math.abs(amount));
-  const level = `${Math.floor(interval.confidence * 100 + 1e-6)}%`;
-  return [
-    one(value),
-    interval.confidence === 0 ? "none" : `${one(interval.low)} to ${one(interval.high)} (${level})`,
-  ];
+export function comparisonTable(...args: Parameters<typeof comparisonRows>): string {
+  return table(comparisonRows(...args), [1, 2, 3]);
+}
+
+/** What rounds to nothing has no sign. */
+export function formatSigned(measure: Measured, amount: number): string {
+  const size = formatAmount(measure, Math.abs(amount));
+  return /[1-9]/.test(size) ? (amount < 0 ? "-" : "+") + size : "0";
+}
+
+function formatInterval(measure: Measured, { low, high, confidence }: Interval): string {
+  if (confidence === 0) return "none";
+  const level = Math.floor(confidence * 100 + 1e-6);
+  return `${formatSigned(measure, low)} to ${formatSigned(measure, high)} (${level}%)`;
 }
 
 /** `unit` is what was paired, such as `case`. */
@@ -89,11 +104,10 @@ export function verdictText(
     const winner = verdict === "candidate_better" ? names.candidate : names.baseline;
     return `${winner} is better (${p}). Of ${plural(cases.length, unit)}, ${score}.`;
   }
-  const few = cases.length < winsNeeded(0)
-    ? `, so ${plural(cases.length, unit)} can never show one`
-    : "";
+  const losses = Math.min(wins.baseline, wins.candidate);
+  const needed = cases.length < winsNeeded(0)
+    ? `That is too few ${unit}s: a verdict takes at least ${winsNeeded(0)}.`
+    : `Against ${losses} lost, a verdict takes ${comparison.winsNeeded} wins.`;
   return `inconclusive (${p}). ${plural(cases.length, unit)} could have shown a difference, and ` +
-    `${score}. It takes ${comparison.winsNeeded} wins against ${
-      Math.min(wins.baseline, wins.candidate)
-    }${few}.`;
+    `${score}. ${needed}`;
 }

@@ -2,12 +2,12 @@
 
 import { VARIANTS } from "../../lib/pilot/format.ts";
 import type { PilotPlan } from "../../lib/pilot/plan.ts";
-import { formatCount, formatUsd, plural, printable, shellLine } from "../../lib/platform/text.ts";
+import { formatCount, formatUsd, plural, printable } from "../../lib/platform/text.ts";
 import { formatDuration } from "../../lib/platform/time.ts";
 import { formatP } from "./comparison_text.ts";
 import { describeVariant } from "./report_text.ts";
 
-export function planText(plan: PilotPlan, file: string): string {
+export function planText(plan: PilotPlan, output: string | undefined): string {
   const { protocol, cells, most, casesNeeded, bestPValue, warnings, problems } = plan;
   const { cases, repeats, limits, order } = protocol;
   const names = cases.map(({ id, heldOut }) => heldOut ? `${id} (held out)` : id);
@@ -35,8 +35,6 @@ export function planText(plan: PilotPlan, file: string): string {
     ...warnings.map((warning) => `Note: ${warning}`),
     ...problems.map((problem) => `It cannot run yet: ${problem}`),
     "",
-    `Nothing was started. To run it: ${
-      shellLine(["vernier", "pilot", "run", file])
-    } --live --output DIR`,
+    `Nothing was started. To run it, add --live${output ? "" : " --output DIR"} to this command.`,
   ].join("\n"));
 }

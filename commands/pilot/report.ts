@@ -14,6 +14,6 @@ export default defineCommand({
     if (page) {
       return page.write((await import("../views/pilot_page.ts")).pilotPage(results), results);
     }
-    return { json: results, text: () => reportText(results) };
+    return { json: results, text: () => reportText(results, args[0]!) };
   },
 });

@@ -4,14 +4,22 @@ import { type VariantName, VARIANTS } from "../../lib/pilot/format.ts";
 import type { Protocol } from "../../lib/pilot/protocol.ts";
 import type { Results } from "../../lib/pilot/record.ts";
 import type { Row } from "../../lib/pilot/rows.ts";
-import type { Summary } from "../../lib/pilot/summary.ts";
+import { AMOUNTS, type Summary } from "../../lib/pilot/summary.ts";
+import { basename } from "../../lib/platform/path.ts";
 import { table } from "../../lib/platform/table.ts";
-import { oneLine } from "../../lib/platform/text.ts";
-import { comparisonTable, formatAmount, formatTotal, verdictText } from "./comparison_text.ts";
+import { oneLine, shellLine } from "../../lib/platform/text.ts";
+import {
+  comparisonTable,
+  formatAmount,
+  formatTotal,
+  MEASURES,
+  TABLE_LEGEND,
+  verdictText,
+} from "./comparison_text.ts";
 
 const MOST_REASONS_SHOWN = 20;
 
-export function reportText({ protocol, results, summary }: Results): string {
+export function reportText({ protocol, results, summary }: Results, dir: string): string {
   const { development, heldOut } = summary;
   const sets = development && heldOut
     ? [["Development cases", development], ["Held-out cases", heldOut], [
@@ -27,17 +35,29 @@ export function reportText({ protocol, results, summary }: Results): string {
     [
       ...unaccepted.slice(0, MOST_REASONS_SHOWN).map((row) =>
         `${nameOf(row)}: ${statusOf(row)}: ${oneLine(row.reason ?? "")}${
-          row.dir ? ` (${row.dir})` : ""
+          row.dir ? ` (${basename(row.dir)})` : ""
         }`
       ),
       ...rest > 0 ? [`and ${rest} more, in results.json`] : [],
+      ...adviceOn(unaccepted, dir),
     ].join("\n"),
     ...sets.map(([title, comparisons]) => `${title}\n${comparisonTable(comparisons)}`),
-    VARIANTS.map((name) => describeTotals(name, summary, results)).join("\n"),
+    TABLE_LEGEND,
+    VARIANTS.map((name) => `${name} in all: ${describeTotals(name, summary, results)}`).join("\n"),
     `Verdict: ${verdictText(summary.acceptance, "case")}\n` +
     `Fewer tokens: ${verdictText(summary.tokens, "case")}`,
     summary.notes.join("\n"),
   ].filter(Boolean).join("\n\n");
+}
+
+function adviceOn(unaccepted: readonly Row[], dir: string): string[] {
+  const open = unaccepted.find(({ status }) => status === "needs_review");
+  const folder = (open ?? unaccepted.find((row) => row.dir))?.dir;
+  if (!folder) return [];
+  const why = open ? "To review one" : "Read what one did before you change a prompt";
+  return [
+    oneLine(`${why}: ${shellLine(["vernier", "pilot", "review", dir, basename(folder)])}`, 1000),
+  ];
 }
 
 export function describeVariant(name: VariantName, { variants }: Protocol): string {
@@ -47,7 +67,9 @@ export function describeVariant(name: VariantName, { variants }: Protocol): stri
   );
   const parts = [
     revision ? `${loop} at ${revision.slice(0, 12)}` : loop,
-    ...models.map(({ agent, provider, model }) => `${agent} with ${model} (${provider})`),
+    ...models.map(({ agent, provider, model, thinking }) =>
+      `${agent} with ${model} (${provider}${thinking ? `, thinking ${thinking}` : ""})`
+    ),
     ...workers,
     ...skills.map((skill) => `skill ${skill}`),
     ...Object.keys(input).length > 0 ? [`input ${oneLine(JSON.stringify(input), 60)}`] : [],
@@ -87,16 +109,24 @@ function casesTable(results: readonly Row[]): string {
   return table([["case", ...VARIANTS], ...rows]);
 }
 
-function describeTotals(name: VariantName, { totals }: Summary, results: readonly Row[]): string {
-  const { tokens, cost, durationMs } = totals[name];
+export function describeTotals(
+  name: VariantName,
+  { totals }: Summary,
+  results: readonly Row[],
+): string {
   const ran = results.filter(({ variant, skillsLoaded }) => variant === name && skillsLoaded);
   const loads = Object.keys(ran[0]?.skillsLoaded ?? {}).map((skill) =>
-    `, ${skill} loaded in ${
+    `${skill} loaded in ${
       ran.filter(({ skillsLoaded }) => skillsLoaded![skill]).length
     } of ${ran.length}`
   );
-  return `${name} in all: tokens ${formatTotal("tokens", tokens)}, cost ${
-    formatTotal("cost", cost)
-  }, ` +
-    `time ${formatTotal("durationMs", durationMs)}${loads.join("")}`;
+  const verdicts = ran.flatMap(({ checks }) => checks.filter(({ check }) => check === "verdict"));
+  const right = verdicts.filter(({ passed }) => passed).length;
+  return [
+    ...verdicts.length > 0 ? [`right verdicts ${right} of ${verdicts.length}`] : [],
+    ...AMOUNTS.map((amount) =>
+      `${MEASURES[amount][0]} ${formatTotal(amount, totals[name][amount])}`
+    ),
+    ...loads,
+  ].join(", ");
 }

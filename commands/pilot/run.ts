@@ -22,7 +22,7 @@ export default defineCommand({
     const settings = { ...await optionsFrom(invocation), sandbox };
     if (!live) {
       const plan = await planPilot(file!, settings);
-      return { json: plan, text: () => planText(plan, file!) };
+      return { json: plan, text: () => planText(plan, output) };
     }
     if (!output) throw usageError("--live needs --output DIR, a new folder for the results.");
     return await piloted(output, (options) => runPilot(file!, output, { ...options, ...settings }));

@@ -1,18 +1,17 @@
 /** The page of `vernier pilot report`: the verdict, paired differences with intervals, and cells. */
 
-import type { Estimate } from "../../lib/pilot/comparison.ts";
 import { VARIANTS } from "../../lib/pilot/format.ts";
 import type { Results } from "../../lib/pilot/record.ts";
 import { AMOUNTS, type Comparisons } from "../../lib/pilot/summary.ts";
 import { oneLine } from "../../lib/platform/text.ts";
 import {
+  comparisonRows,
   formatAmount,
-  formatP,
-  formatTotal,
+  formatSigned,
   MEASURES,
   verdictText,
 } from "../pilot/comparison_text.ts";
-import { describeVariant } from "../pilot/report_text.ts";
+import { describeTotals, describeVariant } from "../pilot/report_text.ts";
 import { type Content, markup } from "./markup.ts";
 import { dataTable, note, page, section, tiles } from "./page.ts";
 import { figure, Plot } from "./plots.ts";
@@ -28,7 +27,7 @@ const HEADLINES = {
 } as const;
 
 export function pilotPage({ protocol, results, summary }: Results): string {
-  const { development, heldOut, totals } = summary;
+  const { development, heldOut } = summary;
   const sets: CaseSet[] = development && heldOut
     ? [["All cases", summary], ["Development", development], ["Held out", heldOut]]
     : [[heldOut ? "Held out" : "All cases", summary]];
@@ -52,11 +51,7 @@ export function pilotPage({ protocol, results, summary }: Results): string {
           [
             `Accepted with the ${name}`,
             formatAmount("acceptance", summary.acceptance[name]?.value ?? null),
-            markup`<small>in all: ${
-              AMOUNTS.map((amount) =>
-                `${MEASURES[amount][0]} ${formatTotal(amount, totals[name][amount])}`
-              ).join(", ")
-            }</small>`,
+            markup`<small>in all: ${describeTotals(name, summary, results)}</small>`,
           ] as const
         )),
       ],
@@ -89,7 +84,7 @@ function differences(measure: Measure, sets: readonly CaseSet[]): Content {
     .reduce((most, amount) => Math.max(most, Math.abs(amount)), 0) || 1;
   const better = measure === "acceptance" ? "right" : "left";
   const color = "var(--cyan)";
-  return figure(`${labelOf(measure)}: to the ${better}, the candidate is better`, {
+  return figure(`${capitalised(MEASURES[measure][0])}: to the ${better}, the candidate is better`, {
     height: 56 + 36 * sets.length,
     marginTop: 6,
     marginLeft: 96,
@@ -97,7 +92,7 @@ function differences(measure: Measure, sets: readonly CaseSet[]): Content {
     x: {
       domain: [-reach, reach],
       nice: true,
-      tickFormat: (amount: number) => signed(measure, amount),
+      tickFormat: (amount: number) => typeset(formatSigned(measure, amount)),
     },
     y: { domain: sets.map(([name]) => name), grid: false },
     marks: [
@@ -107,7 +102,7 @@ function differences(measure: Measure, sets: readonly CaseSet[]): Content {
         y: "set",
         dy: 10,
         strokeOpacity: 0.6,
-        title: (one) => `${oneLine(one.case)}: ${signed(measure, one.difference)}`,
+        title: (one) => `${oneLine(one.case)}: ${typeset(formatSigned(measure, one.difference))}`,
       }),
       Plot.ruleY(intervals, {
         x1: "low",
@@ -123,38 +118,17 @@ function differences(measure: Measure, sets: readonly CaseSet[]): Content {
 }
 
 function comparisonsView(comparisons: Comparisons): Content {
-  const rows = MEASURED.map((measure) => {
-    const { baseline, candidate, difference, wins, ties, pValue } = comparisons[measure];
-    return [
-      labelOf(measure),
-      ...[baseline, candidate].map((estimate) => formatAmount(measure, estimate?.value ?? null)),
-      ...difference
-        ? [
-          signed(measure, difference.value),
-          intervalOf(measure, difference),
-          `${wins.candidate}–${ties}–${wins.baseline}`,
-          formatP(pValue!),
-        ]
-        : ["", "", "", ""],
-    ];
-  });
+  const [head, ...rows] = comparisonRows(comparisons);
   return dataTable(
-    ["", "Baseline", "Candidate", "Difference", "Interval", "Won–tied–lost", "p"],
-    rows,
+    head!.map(capitalised),
+    rows.map(([label, ...rest]) => [capitalised(label!), ...rest.map(typeset)]),
   );
 }
 
-function intervalOf(measure: Measure, { interval: { low, high, confidence } }: Estimate): string {
-  if (confidence === 0) return "none";
-  return `${signed(measure, low)} to ${signed(measure, high)} (${
-    Math.floor(confidence * 100 + 1e-6)
-  }%)`;
+function typeset(figures: string): string {
+  return figures.replace(/(?<=\d)-/g, "–").replaceAll("-", "−");
 }
 
-function signed(measure: Measure, amount: number): string {
-  return amount === 0 ? "0" : (amount < 0 ? "−" : "+") + formatAmount(measure, Math.abs(amount));
-}
-
-function labelOf(measure: Measure): string {
-  return MEASURES[measure][0].replace(/^./, (first) => first.toUpperCase());
+function capitalised(text: string): string {
+  return text.replace(/^.(?=.)/, (first) => first.toUpperCase());
 }

@@ -7,7 +7,7 @@ import { makeFolder, PRIVATE_FILE } from "../platform/fs.ts";
 import { isObject } from "../platform/lines.ts";
 import { dirname, join } from "../platform/path.ts";
 import { Secrets } from "../platform/secrets.ts";
-import type { Entry } from "../transcripts/reader.ts";
+import { type Entry, textIn } from "../transcripts/reader.ts";
 import type { Login, LoginFinder } from "./logins/login.ts";
 import type { Model } from "./protocol.ts";
 
@@ -23,6 +23,17 @@ const FINDERS: Readonly<Record<AgentId, () => Promise<{ findLogin: LoginFinder }
 const LEADS_HOME =
   /^(XDG_\w+_HOME|GIT_\w+|(OLD)?PWD|INIT_CWD|_|SSH_AUTH_SOCK|ZDOTDIR|BASH_ENV|(CLAUDE|CURSOR)_CONFIG_DIR|CODEX_HOME|PI_CODING_AGENT_\w*DIR|OPENCODE_CONFIG\w*|VERNIER_(HOME|STORE|CONFIG))$/;
 const SECRET_FIELD = /key|token|secret|password|access|authorization|headers/i;
+
+/** The file and the key in which a private configuration says how hard its model thinks. */
+const THINKING: Partial<Record<AgentId, readonly [file: string, key: string]>> = {
+  codex: [".codex/config.toml", "model_reasoning_effort"],
+  pi: [".pi/agent/settings.json", "defaultThinkingLevel"],
+};
+
+export function thinkingOf(agent: AgentId, { files }: Login): string | null {
+  const [file = "", key = ""] = THINKING[agent] ?? [];
+  return textIn(files[file]?.[key]) ?? null;
+}
 
 export async function loginFor(agent: AgentId, model: string | undefined): Promise<Login> {
   return await (await FINDERS[agent]()).findLogin(readEnvironment(), model);
@@ -49,7 +60,7 @@ export interface Access {
   install(home: string): Promise<void>;
 }
 
-/** Logins are read anew each time, as the user's own agent may have renewed one. */
+/** Logins are read anew each time, as the user's own agent may have renewed one. Thinking is not. */
 export async function accessTo(
   models: readonly Model[],
   named: readonly string[],
@@ -57,7 +68,7 @@ export async function accessTo(
   const env: Record<string, string> = { ...plainEnvironment(named) };
   const credentials: Record<string, string> = {};
   let files: Entry = {};
-  for (const { agent, provider, model } of models) {
+  for (const { agent, provider, model, thinking } of models) {
     const login = await loginFor(agent, model);
     if (login.provider !== provider) {
       throw usageError(
@@ -66,6 +77,10 @@ export async function accessTo(
     }
     Object.assign(env, login.env);
     files = merged(files, login.files) as Entry;
+    const [file, key] = THINKING[agent] ?? [];
+    if (file && thinking !== undefined) {
+      files = merged(files, { [file]: { [key!]: thinking ?? undefined } }) as Entry;
+    }
     for (const secret of secretsIn(Object.values(login.files))) {
       const isVariableName = Object.hasOwn(env, secret.replace(/^\$\{?|\}$/g, ""));
       if (!isVariableName) {

@@ -9,29 +9,32 @@ import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
 import { emptyConfig } from "../loop/config.ts";
 import { loadLoop, type Loop } from "../loop/load.ts";
-import { type Environment, readEnvironment } from "../platform/env.ts";
+import type { Environment } from "../platform/env.ts";
 import { VernierError } from "../platform/errors.ts";
 import { exists, makeFolder } from "../platform/fs.ts";
 import { GitFailed } from "../platform/git.ts";
+import type { Grants } from "../platform/grants.ts";
 import { dirname } from "../platform/path.ts";
-import { Secrets } from "../platform/secrets.ts";
 import { oneLine } from "../platform/text.ts";
 import { Countdown } from "../platform/time.ts";
 import { type Access, accessTo } from "./access.ts";
 import { CellStore } from "./cell_store.ts";
-import { hiddenFromCells } from "./confinement.ts";
-import { copyFolder, hashFolder, objectFiles, removeFolder } from "./files.ts";
+import { grantsIn, hiddenFromCells } from "./confinement.ts";
+import { copyFolder, hashFolder, removeFolder } from "./files.ts";
 import { type Ended, keep, pricesOf } from "./keep.ts";
 import { endingOf, spentIn } from "./observe.ts";
 import { foldersOf, Place } from "./place.ts";
 import type { Cell } from "./protocol.ts";
 import type { PilotRecord } from "./record.ts";
 import { score } from "./score.ts";
+import { objectFiles } from "./scrub.ts";
 import { Workbench } from "./workbench.ts";
 
 /** What all the cells of one drive share. */
 export interface Setting {
   readonly record: PilotRecord;
+  /** The protocol's, as far as the caller allows them. */
+  readonly grants: Grants;
   readonly signal: AbortSignal;
   /** Laid over each run's environment. */
   readonly env?: Environment;
@@ -39,7 +42,7 @@ export interface Setting {
 
 /** Rejects if the cell could not be tried or was interrupted. It can then be run again. */
 export async function runCell(setting: Setting, cell: Cell): Promise<void> {
-  const { record, signal } = setting;
+  const { record, grants, signal } = setting;
   const { layout, protocol } = record;
   const loop = await loadLoop(layout.loop(cell.variant));
   const named = [
@@ -49,7 +52,7 @@ export async function runCell(setting: Setting, cell: Cell): Promise<void> {
   const access = await accessTo(protocol.variants[cell.variant].models, named);
 
   await using place = new Place();
-  const bench = new Workbench(place, new Secrets(readEnvironment(), access.credentials), signal);
+  const bench = new Workbench(place, grants, signal, access.credentials);
   await bench.prepare(cell.case, layout.fixture(cell.case));
   const before = cell.case.verify && hashFolder(place.workdir);
   // The frozen fixture was searched for credentials, but what setup made was not.
@@ -71,14 +74,14 @@ export async function runCell(setting: Setting, cell: Cell): Promise<void> {
 }
 
 /** Scores a cell that has run, on a copy of the fixture that it left. */
-export async function scoreKept({ record, signal }: Setting, cell: Cell): Promise<void> {
+export async function scoreKept({ record, grants, signal }: Setting, cell: Cell): Promise<void> {
   const kept = record.layout.cell(cell, "fixture");
   if (!exists(kept)) {
     throw new VernierError("error", `${kept} is gone, so its cell cannot be scored.`);
   }
   await using place = new Place();
   await copyFolder(kept, place.workdir);
-  const bench = new Workbench(place, new Secrets(readEnvironment()), signal);
+  const bench = new Workbench(place, grants, signal);
   await record.add([cell], { type: "scored", score: await score(record, cell, place, bench) });
 }
 
@@ -117,7 +120,8 @@ async function drive(
   cell: Cell,
   { store, loop, place, access }: Parts,
 ): Promise<Ended> {
-  const { layout, protocol: { variants, limits, sandbox, grants } } = setting.record;
+  const { layout, protocol } = setting.record;
+  const { variants, limits, sandbox } = protocol;
   const { input, bindings, executors, boundSteps } = variants[cell.variant];
   const env = place.housed({ ...access.env, ...setting.env }, "agent");
   await access.install(env.HOME!);
@@ -133,7 +137,7 @@ async function drive(
     config: { ...emptyConfig(layout.variant(cell.variant)), executors, skills: ["skills"] },
     bindings,
     sandbox,
-    grants,
+    grants: grantsIn(place, { ...protocol, grants: setting.grants }, layout),
     prices: exists(layout.prices) ? layout.prices : undefined,
     // A wait for a usage limit that would outlast the cell is not begun.
     deadline: new Date(Date.now() + limits.timeoutMs),

@@ -1,20 +1,11 @@
-/** Copies, hashes and searches whole folders. No link is followed. */
+/** Copies, hashes and removes whole folders. No link is followed. */
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { VernierError } from "../platform/errors.ts";
-import {
-  chunksOf,
-  ifPresent,
-  makeFolder,
-  namesIn,
-  removeIfPresent,
-  writeAll,
-} from "../platform/fs.ts";
-import { GitFailed, gitOutput } from "../platform/git.ts";
+import { chunksOf, ifPresent, makeFolder, namesIn, removeIfPresent } from "../platform/fs.ts";
 import { join } from "../platform/path.ts";
 import { capture } from "../platform/process.ts";
 import { helperEnvironment } from "../platform/process_tree.ts";
-import type { Secrets } from "../platform/secrets.ts";
 import { oneLine } from "../platform/text.ts";
 
 export type Hashes = Readonly<Record<string, string>>;
@@ -90,61 +81,4 @@ export function hashFolder(folder: string): Hashes {
 
 export function changedPaths(before: Hashes, after: Hashes): string[] {
   return Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]).sort();
-}
-
-async function holdsSecret(
-  chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
-  secrets: Secrets,
-): Promise<boolean> {
-  const stream = secrets.stream(() => {});
-  for await (const chunk of chunks) stream.push(chunk);
-  return stream.end();
-}
-
-export async function filesWithSecrets(folder: string, secrets: Secrets): Promise<string[]> {
-  const found: string[] = [];
-  for (const { name } of filesBelow(folder).filter(({ isFile }) => isFile)) {
-    using file = Deno.openSync(`${folder}/${name}`);
-    if (await holdsSecret(chunksOf(file), secrets)) found.push(name);
-  }
-  return found;
-}
-
-/** Git names these files by their content, so the same list means the same objects. */
-export function objectFiles(top: string): string {
-  return [...filesBelow(join(top, ".git/objects"))].map(({ name }) => name).join();
-}
-
-/**
- * Masks secrets in a work tree. A history that holds one cannot be masked, and is removed.
- * `searched` are the `objectFiles` of a history that is known to hold none.
- */
-export async function scrub(top: string, secrets: Secrets, searched?: string): Promise<void> {
-  const gitDir = join(top, ".git");
-  const hasHistory = ifPresent(() => Deno.lstatSync(gitDir))?.isDirectory;
-  for (const folder of hasHistory ? [top, gitDir] : [top]) {
-    for (const name of await filesWithSecrets(folder, secrets)) {
-      maskFile(join(folder, name), secrets);
-    }
-  }
-  if (!hasHistory || objectFiles(top) === searched) return;
-  const objects = gitOutput({ gitDir, top }, ["cat-file", "--batch-all-objects", "--batch"]);
-  const isUnsafe = await holdsSecret(objects, secrets).catch((error) => {
-    if (error instanceof GitFailed) return true;
-    throw error;
-  });
-  if (isUnsafe) await removeFolder(gitDir);
-}
-
-function maskFile(path: string, secrets: Secrets): void {
-  using source = Deno.openSync(path);
-  Deno.removeSync(path);
-  using target = Deno.openSync(path, {
-    write: true,
-    createNew: true,
-    mode: source.statSync().mode!,
-  });
-  const stream = secrets.stream((chunk) => writeAll(target, chunk));
-  for (const chunk of chunksOf(source)) stream.push(chunk);
-  stream.end();
 }

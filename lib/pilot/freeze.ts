@@ -1,28 +1,20 @@
 /** Turns a pilot file into a protocol, and copies all that its cells depend on. */
 
-import { findConfig } from "../loop/config.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { usageError, VernierError } from "../platform/errors.ts";
-import { exists, ifPresent } from "../platform/fs.ts";
-import { conform, readDocument } from "../platform/jsonc.ts";
+import { exists } from "../platform/fs.ts";
 import { isObject } from "../platform/lines.ts";
-import { basename, dirname, isInside, join, relative, resolve } from "../platform/path.ts";
+import { basename, isInside, join, relative } from "../platform/path.ts";
 import { findProgram } from "../platform/process.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { shellLine } from "../platform/text.ts";
 import { parseDuration } from "../platform/time.ts";
-import type { Problem } from "../platform/validate.ts";
+import { VERSION } from "../platform/version.ts";
 import { accessTo, plainEnvironment } from "./access.ts";
-import { type Confinement, confinementOf } from "./confinement.ts";
-import {
-  changedPaths,
-  copyFolder,
-  filesBelow,
-  filesWithSecrets,
-  hashFolder,
-  removeFolder,
-} from "./files.ts";
-import { type CaseDefinition, PILOT_SCHEMA, VARIANTS } from "./format.ts";
+import { refusalsOf, unreadFixtures } from "./confinement.ts";
+import type { Draft } from "./draft.ts";
+import { changedPaths, copyFolder, filesBelow, hashFolder, removeFolder } from "./files.ts";
+import { type CaseDefinition, VARIANTS } from "./format.ts";
 import { DEFAULT_BOUNDS } from "./pins.ts";
 import { Place } from "./place.ts";
 import {
@@ -34,40 +26,11 @@ import {
   pairsOf,
   type Protocol,
 } from "./protocol.ts";
-import { type Draft, freezeVariant } from "./variant.ts";
+import { filesWithSecrets } from "./scrub.ts";
+import { freezeVariant } from "./variant.ts";
 import { Workbench } from "./workbench.ts";
 
 const DEFAULT_USD = 2;
-
-export async function readDraft(file: string, asked: Confinement): Promise<Draft> {
-  const document = await readDocument(file);
-  const definition = conform(document, PILOT_SCHEMA);
-  const folder = Deno.realPathSync(dirname(resolve(file)));
-  const problems: Problem[] = [];
-  const seen = new Set<string>();
-  const fixtures = definition.cases.map(({ id, fixture, scorer, setup }, index) => {
-    const reject = (message: string, ...path: Problem["path"]): void =>
-      void problems.push({ path: ["cases", index, ...path], message });
-    // On some file systems, two ids that differ only in case would share a folder.
-    if (seen.has(id.toLowerCase())) reject(`the id "${id}" is used twice.`, "id");
-    seen.add(id.toLowerCase());
-    const real = fixture && ifPresent(() => Deno.realPathSync(resolve(folder, fixture)));
-    if (fixture && !(real && Deno.statSync(real).isDirectory)) {
-      reject(`${resolve(folder, fixture)} is not a folder.`, "fixture");
-    }
-    scorer.forEach((path, place) => {
-      const hint = setup.length > 0 ? " What setup makes cannot be restored." : "";
-      if (!real || !exists(join(real, path))) {
-        reject(`the fixture has no ${path}.${hint}`, "scorer", place);
-      }
-    });
-    return real;
-  });
-  if (problems.length > 0) throw document.reject(problems);
-  const config = await findConfig(folder);
-  const confinement = confinementOf(config, asked);
-  return { definition, document, folder, fixtures, config, confinement };
-}
 
 /** Freezes the variants, and fills in the limits. It runs no command of the pilot's. */
 export async function freezeVariants(
@@ -95,6 +58,7 @@ export async function freezeVariants(
   const order = pairsOf({ cases, repeats }).flat().map((cell) => `${cell.case.id} ${cell.variant}`);
   const protocol: Protocol = {
     formatVersion: FORMAT_VERSION,
+    vernierVersion: VERSION,
     description,
     source: join(draft.folder, basename(document.name)),
     frozenAt: new Date().toISOString(),
@@ -113,6 +77,7 @@ export async function freezeVariants(
     order,
     hashes: {},
   };
+  problems.push(...unreadFixtures(draft), ...await refusalsOf(protocol, layout, scratch));
   return { protocol, problems };
 }
 
@@ -184,17 +149,17 @@ async function copyFixture(
 async function rehearse(
   definition: CaseDefinition,
   fixture: string,
-  { env }: Protocol,
+  protocol: Protocol,
   signal: AbortSignal,
 ): Promise<Answer | undefined> {
   const { id, setup, verify } = definition;
   if (!verify && setup.length === 0) return;
   await using place = new Place();
-  const bench = new Workbench(place, new Secrets(readEnvironment()), signal);
+  const bench = new Workbench(place, protocol.grants, signal);
   await bench.prepare(definition, fixture);
   if (!verify) return;
   const before = hashFolder(place.workdir);
-  const result = await bench.run(verify, place.housed(plainEnvironment(env), "scorer"));
+  const result = await bench.run(verify, place.housed(plainEnvironment(protocol.env), "scorer"));
   if (result.exitCode === null) {
     const message = `case "${id}" has no right verdict: ${shellLine(verify.run)}: ${result.detail}`;
     throw new VernierError("config_error", message);

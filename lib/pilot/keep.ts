@@ -1,18 +1,20 @@
 /** Keeps what a cell's run left, free of credentials, so that it can be scored at any time. */
 
+import type { Values } from "../agents/executor.ts";
 import { loadPrices, type Prices } from "../budget/prices.ts";
 import type { RunRecord } from "../ledger/read_run.ts";
 import type { Environment } from "../platform/env.ts";
 import { exists, writeDurably } from "../platform/fs.ts";
 import { join, relative } from "../platform/path.ts";
 import { Secrets } from "../platform/secrets.ts";
-import { readActivity } from "./activity.ts";
-import { changedPaths, copyFolder, type Hashes, hashFolder, removeFolder, scrub } from "./files.ts";
+import { type Activity, readActivity } from "./activity.ts";
+import { changedPaths, copyFolder, type Hashes, hashFolder, removeFolder } from "./files.ts";
 import { VARIANTS } from "./format.ts";
 import { effortOf, outputOf, sessionsOf, spentIn } from "./observe.ts";
-import type { Cell } from "./protocol.ts";
+import type { Cell, Layout } from "./protocol.ts";
 import type { PilotRecord } from "./record.ts";
 import type { Observation } from "./rows.ts";
+import { scrub } from "./scrub.ts";
 
 export interface Ended extends Pick<Observation, "cutOff" | "failure" | "durationMs"> {
   readonly run: RunRecord;
@@ -62,6 +64,14 @@ export async function keep(
     workdir,
     changed,
   };
+}
+
+export function keptOutput(layout: Layout, cell: Cell): Values {
+  return JSON.parse(Deno.readTextFileSync(layout.cell(cell, "output.json")));
+}
+
+export function activitiesOf(layout: Layout, { sessions }: Observation): Activity[] {
+  return sessions.map(({ agent, events }) => readActivity(agent, join(layout.dir, events)));
 }
 
 /** An agent that loads skills by itself cannot ask for a manual one, so it is given its text. */

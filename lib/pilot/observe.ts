@@ -21,7 +21,7 @@ const CUTOFFS: Readonly<Record<string, string>> = {
   missing: "missing program",
 };
 
-export function entriesOf<T extends Entry["type"]>(run: RunRecord, ...types: T[]): Entry<T>[] {
+function entriesOf<T extends Entry["type"]>(run: RunRecord, ...types: T[]): Entry<T>[] {
   return run.entries.filter(({ type }) => types.includes(type as T)) as unknown as Entry<T>[];
 }
 

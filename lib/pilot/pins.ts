@@ -6,7 +6,7 @@ import { fallbackOf, type Wiring } from "../engine/wiring.ts";
 import type { LoopDefinition, StepDefinition, TaskDefinition } from "../loop/format.ts";
 import type { Task } from "../loop/plan.ts";
 import { usageError, VernierError } from "../platform/errors.ts";
-import { loginFor } from "./access.ts";
+import { loginFor, thinkingOf } from "./access.ts";
 import type { PilotDefinition } from "./format.ts";
 import type { Model } from "./protocol.ts";
 
@@ -73,9 +73,12 @@ export class Pins {
       );
     }
     try {
-      const { provider, model } = await loginFor(agent, asked);
+      const login = await loginFor(agent, asked);
+      const { provider, model } = login;
       const isKnown = this.models.some((one) => one.agent === agent && one.model === model);
-      if (!isKnown) this.models.push({ agent, provider, model });
+      if (!isKnown) {
+        this.models.push({ agent, provider, model, thinking: thinkingOf(agent, login) });
+      }
       return model;
     } catch (error) {
       if (!(error instanceof VernierError)) throw error;

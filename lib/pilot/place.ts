@@ -13,6 +13,10 @@ import { removeFolder } from "./files.ts";
 const PREFIX = "vernier-pilot-";
 const LOCK = "lock";
 
+export function tempFolder(): string {
+  return readEnv("TMPDIR") ?? "/tmp";
+}
+
 export class Place implements AsyncDisposable {
   readonly dir: string = Deno.realPathSync(Deno.makeTempDirSync({ prefix: PREFIX }));
   readonly workdir: string = join(this.dir, "work");
@@ -61,7 +65,7 @@ async function removePlace(dir: string): Promise<void> {
 
 /** Ends what still runs in the places of dead drivers, and removes them. */
 export async function sweep(alsoAt: readonly string[] = []): Promise<void> {
-  const temp = readEnv("TMPDIR") ?? "/tmp";
+  const temp = tempFolder();
   const found = namesIn(temp).filter((name) => name.startsWith(PREFIX));
   for (const dir of [...found.map((name) => join(temp, name)), ...alsoAt]) {
     const info = ifPresent(() => Deno.lstatSync(dir));

@@ -11,6 +11,8 @@ export const FORMAT_VERSION = 1;
 
 export interface Protocol extends Confinement {
   readonly formatVersion: number;
+  /** Which vernier froze it, and so gave the first scores. */
+  readonly vernierVersion?: string;
   readonly description: string | null;
   readonly source: string;
   readonly frozenAt: string;
@@ -61,6 +63,8 @@ export interface Model {
   readonly provider: string;
   /** As the agent's CLI takes it. */
   readonly model: string;
+  /** How hard the user's settings had it think. `null` leaves that to the agent. */
+  readonly thinking?: string | null;
 }
 
 export interface Case extends CaseDefinition {

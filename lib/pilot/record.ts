@@ -1,10 +1,10 @@
 /** A pilot's folder: its protocol, the log of its cells, and the results that follow from them. */
 
 import { FileLog } from "../ledger/shared_log.ts";
-import { usageError, VernierError } from "../platform/errors.ts";
+import { unknownName, usageError, VernierError } from "../platform/errors.ts";
 import { exists, ifPresent, writeDurably } from "../platform/fs.ts";
 import { sha256 } from "../platform/hash.ts";
-import { resolve } from "../platform/path.ts";
+import { basename, resolve } from "../platform/path.ts";
 import {
   type Cell,
   FORMAT_VERSION,
@@ -16,6 +16,7 @@ import {
 import {
   type CellState,
   type Observation,
+  type Review,
   type Row,
   rowOf,
   type Score,
@@ -29,6 +30,7 @@ type CellEvent =
   | { readonly type: "abandoned"; readonly spent: Spent }
   | { readonly type: "ran"; readonly observation: Observation }
   | { readonly type: "scored"; readonly score: Score }
+  | { readonly type: "reviewed"; readonly review: Review }
   | { readonly type: "skipped"; readonly reason: string };
 
 type LogEntry =
@@ -89,6 +91,14 @@ export class PilotRecord {
     return this.#pairs;
   }
 
+  /** `name` is a cell's id, or the path of its folder. */
+  cellNamed(name: string): Cell {
+    const cells = this.#pairs.flat();
+    const cell = cells.find(({ id }) => id === basename(name.replace(/\/$/, "")));
+    if (cell) return cell;
+    throw usageError(unknownName("cell", name, cells.map(({ id }) => id)));
+  }
+
   stateOf({ id }: Pick<Cell, "id">): CellState {
     if (!this.#states.has(id)) this.#states.set(id, { abandoned: [], scores: [] });
     return this.#states.get(id)!;
@@ -138,6 +148,7 @@ export class PilotRecord {
     if (entry.type === "abandoned") state.abandoned.push(entry.spent);
     if (entry.type === "ran") state.observation = entry.observation;
     if (entry.type === "scored") state.scores.push(entry.score);
+    if (entry.type === "reviewed") state.review = entry.review;
     if (entry.type === "abandoned" || entry.type === "ran") state.place = undefined;
   }
 }

@@ -47,6 +47,13 @@ export interface Score {
   readonly checks: readonly Check[];
 }
 
+/** A person's answer to the one check that execution can leave open. */
+export interface Review {
+  readonly ran: boolean;
+  readonly by: string;
+  readonly note: string | null;
+}
+
 export interface CellState {
   /** Where it is running, or was when its driver died. */
   place?: string;
@@ -55,6 +62,7 @@ export interface CellState {
   observation?: Observation;
   /** The first is the original. */
   readonly scores: Score[];
+  review?: Review;
   /** Why it was last passed over. */
   skipped?: string;
 }
@@ -82,6 +90,8 @@ export interface Row {
   /** Relative to the pilot's folder, as `events` are. */
   readonly dir: string | null;
   readonly events: readonly string[];
+  /** The review that settled it, if one did. */
+  readonly review?: Review;
   /** After a rescoring, the first score. */
   readonly original?: Score & { readonly accepted: boolean | null };
 }
@@ -92,9 +102,11 @@ export function isFinished({ observation, scores }: CellState): boolean {
 
 export function rowOf(
   cell: Cell,
-  { observation: seen, scores, abandoned, skipped }: CellState,
+  { observation: seen, scores, abandoned, skipped, review }: CellState,
 ): Row {
-  const score = scores.at(-1);
+  const last = scores.at(-1);
+  const isReviewed = review !== undefined && last?.status === "needs_review";
+  const score = isReviewed ? settled(last, review) : last;
   const status = score?.status ?? (seen?.cutOff ? "cut_off" : "skipped");
   const doubts = score?.checks.filter(({ passed }) =>
     passed === (status === "rejected" ? false : null)
@@ -122,10 +134,21 @@ export function rowOf(
     runId: seen?.runId ?? null,
     dir: seen ? `cells/${cell.id}` : null,
     events: seen?.sessions.map(({ events }) => events) ?? [],
+    review: isReviewed ? review : undefined,
     original: scores.length > 1
       ? { ...scores[0]!, accepted: acceptedBy(scores[0]!.status) }
       : undefined,
   };
+}
+
+export function scoreOf(checks: readonly Check[]): Score {
+  const has = (wanted: boolean | null): boolean => checks.some(({ passed }) => passed === wanted);
+  return { status: has(false) ? "rejected" : has(null) ? "needs_review" : "accepted", checks };
+}
+
+function settled({ checks }: Score, { ran, by }: Review): Score {
+  const detail = `${by} found that it ${ran ? "ran" : "never ran"} the command`;
+  return scoreOf(checks.map((one) => one.passed === null ? { ...one, passed: ran, detail } : one));
 }
 
 function acceptedBy(status: Status): boolean | null {

@@ -1,16 +1,15 @@
 /** Scores a cell by execution, and by its record. No model is asked. */
 
 import type { Values } from "../agents/executor.ts";
-import { join } from "../platform/path.ts";
 import { oneLine, shellLine } from "../platform/text.ts";
 import { plainEnvironment } from "./access.ts";
-import { readActivity } from "./activity.ts";
 import { hiddenFromCells } from "./confinement.ts";
 import type { Verification } from "./format.ts";
+import { activitiesOf, keptOutput } from "./keep.ts";
 import type { Place } from "./place.ts";
 import type { Answer, Cell } from "./protocol.ts";
 import type { PilotRecord } from "./record.ts";
-import type { Check, Observation, Score } from "./rows.ts";
+import { type Check, type Observation, type Score, scoreOf } from "./rows.ts";
 import type { Workbench } from "./workbench.ts";
 
 /** A line of its own, so that quoting the instruction says nothing. */
@@ -48,8 +47,7 @@ export async function score(
     );
     checks.push({ check: command.id ?? shellLine(command.run), passed, detail });
   }
-  const has = (wanted: boolean | null): boolean => checks.some(({ passed }) => passed === wanted);
-  return { status: has(false) ? "rejected" : has(null) ? "needs_review" : "accepted", checks };
+  return scoreOf(checks);
 }
 
 async function verificationChecks(
@@ -57,11 +55,12 @@ async function verificationChecks(
   cell: Cell,
   verify: Verification,
   answer: Answer,
-  { changed, sessions, workdir }: Observation,
+  seen: Observation,
 ): Promise<Check[]> {
+  const { changed, workdir } = seen;
   const checks: Check[] = [];
   if (verify.verdict) {
-    const said = verdictIn(JSON.parse(Deno.readTextFileSync(layout.cell(cell, "output.json"))));
+    const said = verdictIn(keptOutput(layout, cell));
     const detail = `it ${
       said ? `said ${said}` : "gave none"
     }, and the right one is ${answer.verdict}`;
@@ -76,9 +75,7 @@ async function verificationChecks(
   }
   if (verify.ran) {
     const { ranCommand } = await import("./recognise.ts");
-    const activities = sessions.map(({ agent, events }) =>
-      readActivity(agent, join(layout.dir, events))
-    );
+    const activities = activitiesOf(layout, seen);
     const finding = ranCommand(activities, { argv: verify.run, workdir, stdout: answer.stdout });
     const passed = finding === "unclear" ? null : finding === "yes";
     checks.push({

@@ -9,8 +9,6 @@ import { basename, dirname, join, resolve } from "../platform/path.ts";
 import { copyInto, hashFile } from "./files.ts";
 import { Revision } from "./revision.ts";
 
-const SKILL_FOLDERS = [".agents/skills", ".claude/skills"];
-
 export interface Sources {
   readonly loop: Loop;
   readonly revision?: Revision;
@@ -50,7 +48,8 @@ export async function withSkillsOf({ revision }: Sources, config: Config): Promi
     revision.extract(resolve(config.folder, path.replace(/(^|\/)SKILL\.md$/, "")));
   const skills: string[] = [];
   for (const path of config.skills) skills.push(await extract(path));
-  for (const path of SKILL_FOLDERS) await extract(path);
+  const { USUAL_FOLDERS } = await import("../skills/discover.ts");
+  for (const path of USUAL_FOLDERS) await extract(path);
   return { ...config, skills, folder: revision.pathOf(config.folder) };
 }
 

@@ -89,7 +89,10 @@ function notesOn(rows: readonly Row[]): string[] {
   );
   const uncosted = rows.filter((row) => hasRun(row) && row.cost === null).length;
   const restarted = rows.filter(({ restarts }) => restarts > 0).length;
-  const rescored = rows.filter(({ original, status }) => original && original.status !== status);
+  const rescored = rows.filter(({ original, status, review }) =>
+    original && original.status !== (review ? "needs_review" : status)
+  );
+  const reviewed = rows.filter(({ review }) => review).length;
   return [
     cutOff.some(Boolean) &&
     `Cut off: ${cutOff[0]} of the baseline's cells and ${cutOff[1]} of the candidate's. Their ` +
@@ -100,6 +103,8 @@ function notesOn(rows: readonly Row[]): string[] {
     } is unknown, and the dollar ceiling could not count it.`,
     restarted > 0 && `${plural(restarted, "cell")} began again after an interruption.`,
     rescored.length > 0 && `Rescoring changed ${plural(rescored.length, "score")}.`,
+    reviewed > 0 && `A person's review settled ${plural(reviewed, "score")}.`,
+    "The result holds for these cases and models only. Rerunning until one wins proves nothing.",
     "Cost is the provider's estimate: zero or missing cost does not mean free.",
     rows.some(({ heldOut }) => heldOut) &&
     "A held-out set is spent once used: judge the next change on fresh cases.",

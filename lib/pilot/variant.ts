@@ -12,26 +12,14 @@ import { isGroup, type Plan, type Sequence } from "../loop/plan.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
 import { makeFolder } from "../platform/fs.ts";
-import type { Document } from "../platform/jsonc.ts";
 import { join } from "../platform/path.ts";
-import { type Confinement, refusalsOf } from "./confinement.ts";
+import type { Draft } from "./draft.ts";
 import { copyFolder, hashFile, hashFolder } from "./files.ts";
-import type { PilotDefinition, VariantName } from "./format.ts";
+import type { VariantName } from "./format.ts";
 import { mapTasks, Pins } from "./pins.ts";
 import type { Layout, Limits, Variant } from "./protocol.ts";
 import { anchored, findSources, isFile, type Sources, withSkillsOf } from "./sources.ts";
 import { sum } from "./statistics.ts";
-
-/** A pilot file, read and checked. */
-export interface Draft {
-  readonly definition: PilotDefinition;
-  readonly document: Document;
-  readonly folder: string;
-  readonly config: Config;
-  readonly confinement: Required<Confinement>;
-  /** Each case's fixture, where it has one. */
-  readonly fixtures: readonly (string | undefined)[];
-}
 
 export interface FrozenVariant {
   readonly variant: Variant;
@@ -88,10 +76,6 @@ export async function freezeVariant(
     `step "${stepId}": ${why}`
   );
   const sandbox = Boolean(confinement.sandbox || plan.definition.sandbox);
-  const refusals = await refusalsOf({ ...confinement, sandbox }, {
-    plan,
-    settings: { ...settings, workdir: layout.cells },
-  });
   const variant: Variant = {
     loop: own.loop,
     revision: sources.revision?.commit ?? null,
@@ -109,7 +93,7 @@ export async function freezeVariant(
     variant,
     identity: [behaviourOf(loop, plan, variant), hashFolder(layout.skill(name, ".")), inputs],
     bounds: { ...pins.loosest, timeoutMs: longestMs(plan) },
-    problems: [...unwired, ...refusals, ...pins.problems],
+    problems: [...unwired, ...pins.problems],
   };
 }
 
@@ -142,7 +126,9 @@ function inputOf(
   }).map(({ message }) => ({ message, path: [] }));
   if ("value" in parsed && problems.length === 0) return parsed.value;
   throw document.reject(problems.map(({ path, message }) => ({
-    path: ["cases", index, "input", ...path],
+    path: Object.hasOwn(variants[name].input, path[0] ?? "")
+      ? ["variants", name, "input", ...path]
+      : ["cases", index, "input", ...path],
     message: `for the ${name}: ${message}`,
   })));
 }

@@ -1,13 +1,15 @@
 /** A case's fresh repository, and the commands that a case runs in it. */
 
+import { grantedVariables } from "../engine/confine.ts";
 import { type Environment, readEnvironment } from "../platform/env.ts";
 import { VernierError } from "../platform/errors.ts";
 import { ifPresent, makeFolder } from "../platform/fs.ts";
 import { git } from "../platform/git.ts";
+import type { Grants } from "../platform/grants.ts";
 import { dirname, join } from "../platform/path.ts";
 import { findProgram, ProgramNotFound } from "../platform/process.ts";
 import { newTree } from "../platform/process_tree.ts";
-import type { Secrets } from "../platform/secrets.ts";
+import { Secrets } from "../platform/secrets.ts";
 import { supervise } from "../platform/supervise.ts";
 import { Tail } from "../platform/tail.ts";
 import { shellLine } from "../platform/text.ts";
@@ -49,19 +51,20 @@ export interface CommandResult {
   readonly detail: string;
 }
 
-export class SetupFailed extends VernierError {
-  constructor({ id }: CaseDefinition, { run }: CaseCommand, { detail }: CommandResult) {
-    super("config_error", `the setup of case "${id}" failed: ${shellLine(run)}: ${detail}`);
-  }
-}
-
 export class Workbench {
   readonly #place: Place;
+  readonly #grants: Grants;
   readonly #secrets: Secrets;
   readonly #signal: AbortSignal;
 
-  constructor(place: Place, secrets: Secrets, signal: AbortSignal) {
-    [this.#place, this.#secrets, this.#signal] = [place, secrets, signal];
+  constructor(
+    place: Place,
+    grants: Grants | undefined,
+    signal: AbortSignal,
+    credentials?: Environment,
+  ) {
+    [this.#place, this.#grants, this.#signal] = [place, grants ?? {}, signal];
+    this.#secrets = new Secrets(readEnvironment(), credentials);
   }
 
   /** Copies the fixture in, runs the case's setup, and commits the result. */
@@ -78,7 +81,12 @@ export class Workbench {
     const own = Object.entries(readEnvironment()).filter(([name]) => !name.startsWith("GIT_"));
     for (const command of definition.setup) {
       const result = await this.run(command, this.#place.marked(Object.fromEntries(own)));
-      if (!result.passed) throw new SetupFailed(definition, command, result);
+      if (result.passed) continue;
+      const cause = `${shellLine(command.run)}: ${result.detail}`;
+      throw new VernierError(
+        "config_error",
+        `the setup of case "${definition.id}" failed: ${cause}`,
+      );
     }
     await git({ gitDir, top }, ["add", "--all"], { config: ONE_PACK });
     await git({ gitDir, top }, ["commit", "--quiet", "--allow-empty", "--message=Start"], {
@@ -122,7 +130,7 @@ export class Workbench {
       argv: wrapped ? sandboxed(argv, workdir, env, { ...reach, hidden }) : argv,
       wrapped,
       cwd: workdir,
-      env: { ...env, PWD: workdir },
+      env: { ...grantedVariables(this.#grants, env), PWD: workdir },
       secrets: this.#secrets,
       tree: newTree(),
       signal: AbortSignal.any([late.signal, this.#signal]),

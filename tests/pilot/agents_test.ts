@@ -24,7 +24,7 @@ function verifier(request) {
   if (output === undefined) return { shell: careful ? command : "node test.mjs" };
   return {
     text: `VERDICT: ${
-      output.split("\n")[0] === (careful ? expected : "ok") ? "verified" : "failed"
+      output.split("\n").includes(careful ? expected : "ok") ? "verified" : "failed"
     }`,
   };
 }
@@ -40,7 +40,7 @@ function agentPilot(agent, model, options = {}) {
   return project;
 }
 
-for (const agent of ["pi", "claude"]) {
+for (const agent of ["pi", "claude", "codex"]) {
   testWithAgent(agent, `the template runs through ${agent}`, async () => {
     await using project = new Project(PILOT_TEMPLATE.files);
     await using model = new FakeModel(verifier);
@@ -55,6 +55,7 @@ for (const agent of ["pi", "claude"]) {
       "../out",
       "--concurrency",
       "2",
+      ...["--allow-read=pilot,../out", "--allow-write=../out", `--allow-run=${agent},node`],
     ];
     const { protocol, results, summary } = await project.json(args);
 
@@ -78,7 +79,9 @@ for (const agent of ["pi", "claude"]) {
     const sum = (values) => values.reduce((a, b) => a + b);
     assert.equal(sum(results.map(({ tokens }) => tokens)), sum(Object.values(model.served)));
     assert.ok(
-      model.requests.every(({ body, key }) => body.max_tokens === 2048 && key === DUMMY_KEY),
+      model.requests.every(({ body, key }) =>
+        (agent === "codex" || body.max_tokens === 2048) && key === DUMMY_KEY
+      ),
     );
     assert.deepEqual([project.sh("ls -AR ../home"), leftInTemp(project)], [home, []]);
   });

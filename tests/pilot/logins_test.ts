@@ -77,3 +77,30 @@ Deno.test("an expired login, or a default model that is a router, shows in the p
     assertHas(await project.json(["pilot", "run", "pilot.json"]), { problems: [problem] });
   }
 });
+
+Deno.test("a login whose variable is not granted is found before the first cell", async () => {
+  await using project = spying("pi", "deepseek/flash", {}, { DEEPSEEK_API_KEY: "own-credential" });
+  assertHas(await project.json([...LIVE, "--allow-env=TALLY"], 2), {
+    error: /^pi's login needs --allow-env=DEEPSEEK_API_KEY/,
+  });
+});
+
+const THINKING = {
+  pi: [".pi/agent/settings.json", (level) => JSON.stringify({ defaultThinkingLevel: level })],
+  codex: [".codex/config.toml", (level) => level ? `model_reasoning_effort = "${level}"` : ""],
+};
+for (const [agent, [file, settings]] of Object.entries(THINKING)) {
+  for (const level of ["minimal", undefined]) {
+    Deno.test(`${agent} keeps thinking at ${level ?? "its default"}, whatever its user sets later`, async () => {
+      const keys = { DEEPSEEK_API_KEY: "own-credential", CODEX_API_KEY: "own-credential" };
+      await using project = spying(agent, "deepseek/flash", { [file]: settings(level) }, keys);
+      const change = `echo '${settings("xhigh")}' > ${project.home}/${file}`;
+      project.write({ [`../bin/${agent}`]: `${project.read(`../bin/${agent}`)}${change}\n` });
+      const { protocol } = (await project.vernier([...LIVE, "--json"])).json;
+      assertHas(protocol.variants.baseline.models, [{ thinking: level ?? null }]);
+      assert.match(project.read(`../home/${file}`), /xhigh/);
+      const last = project.read("../out/cells/001-candidate/fixture/seen");
+      assert.deepEqual(last.match(/minimal|xhigh/g), level ? [level] : null);
+    });
+  }
+}

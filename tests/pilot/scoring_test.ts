@@ -97,3 +97,39 @@ Deno.test("one scorer needs no list, and a command's id names its check", async 
   const rejected = { accepted: false, reason: "sums: exit 1" };
   assertHas((await project.json(LIVE)).results, [rejected, rejected]);
 });
+
+Deno.test("a person reads a cell that needs review and settles it, and no other", async () => {
+  const act = `ran "false || sh add.sh" 3; SAY='VERDICT: failed'`;
+  await using project = pilotProject({ a: act, b: "SAY='VERDICT: verified'" }, {
+    each: { accept: [], verify: { run: ["sh", "add.sh"], stdout: "3.5" } },
+    files: { "cases/a/add.sh": "echo 3", "cases/b/add.sh": "echo 3" },
+  });
+  const { stdout } = await project.vernier(LIVE);
+  assert.match(stdout, /To review one: vernier pilot review ..\/out 001-baseline\n/);
+  assert.match(stdout, /baseline in all: right verdicts 1 of 2,/);
+  const review = (...args) => ["pilot", "review", "../out", ...args];
+  assert.match(
+    (await project.vernier(review("001-baseline"))).stdout,
+    /\$ false \|\| sh add.sh\n +\| 3\n[^]*\| VERDICT: failed/,
+  );
+  await project.json(review("001-baseline", "--ran", "no"));
+  await project.json(review("cells/001-candidate", "--ran", "yes", "--note", "seen"));
+  assertHas(await project.json(review("002-baseline", "--ran", "yes"), 2), {
+    error: /is rejected/,
+  });
+  assertHas(await project.json(review("1"), 2), { error: /001-baseline/ });
+  await project.json(review("001-baseline", "--ran", "yes"), 2, { env: { VERNIER_STEP_KEY: "k" } });
+
+  const written = JSON.parse(project.read("../out/results.json"));
+  for (
+    const { results, summary } of [written, await project.json(["pilot", "rescore", "../out"])]
+  ) {
+    assertHas(results.slice(0, 2), [
+      { accepted: false, reason: /found that it never ran/ },
+      { accepted: true, review: { ran: true, note: "seen" } },
+    ]);
+    assertHas(summary, { casesCompared: 2, acceptance: { wins: { candidate: 1 } } });
+    assert.match(summary.notes.join(), /review settled 2 scores/);
+    assert.doesNotMatch(summary.notes.join(), /Rescoring/);
+  }
+});

@@ -56,7 +56,7 @@ const configWith = (more) => ({
 });
 
 Deno.test("the config's permissions bind every cell, and a lack is found before the first", async () => {
-  const permissions = { run: ["./agent.sh"], env: ["TALLY"], write: ["."] };
+  const permissions = { run: ["./agent.sh", "test"], env: ["TALLY"], write: ["."] };
   await using project = pilotProject({ a: '[ -n "$OTHER" ] || touch solved' }, {
     files: configWith({ permissions: { run: ["node"] } }),
   });
@@ -69,6 +69,7 @@ Deno.test("the config's permissions bind every cell, and a lack is found before 
 
 const SANDBOXES = {
   "--sandbox": [["--sandbox"], {}],
+  "--sandbox with grants": [["--sandbox", "--allow-read=cases,../out", "--allow-write=../out"], {}],
   "the config's sandbox": [[], configWith({ sandbox: true })],
   "the loops' sandbox": [[], {
     "old.json": loop("OLD", { sandbox: true }),
@@ -99,3 +100,66 @@ for (const [how, [flags, files]] of Object.entries(SANDBOXES)) {
     },
   );
 }
+
+Deno.test("--allow-run and --allow-env bind the steps and the cases' own commands", async () => {
+  const blind = ["sh", "-c", '[ -z "$OTHER" ]'];
+  await using project = pilotProject({ a: '[ -n "$OTHER" ] || touch solved' }, {
+    each: { setup: [{ run: blind }], accept: [{ run: blind }, { run: ["./check.sh"] }] },
+    files: { "cases/a/check.sh": "#!/bin/sh\ntest -f solved" },
+    env: ["TALLY"],
+  });
+  project.env.OTHER = "set";
+  const [run, env] = ["--allow-run=./agent.sh,sh,./check.sh", "--allow-env=TALLY"];
+  for (
+    const [flag, error] of [
+      ["--allow-run=sh,./check.sh", /^step "work" needs --allow-run=.*agent.sh/],
+      ["--allow-run=./agent.sh,./check.sh", /^case "a" needs --allow-run=sh,/],
+      ["--allow-run=./agent.sh,sh", /^case "a" needs --allow-run=.*check.sh,/],
+      ["--allow-env=", /needs --allow-env=TALLY/],
+    ]
+  ) {
+    assertHas(await project.json([...LIVE, flag], 2), { error });
+    assertHas(await project.json(["pilot", "run", "pilot.json", flag]), { problems: [error] });
+  }
+  assert.deepEqual([started(project), project.has("../out")], [[], false]);
+
+  const accepted = [{ reason: null }, { reason: null }];
+  assertHas((await project.json([...LIVE, run, env])).results, accepted);
+  const rescore = ["pilot", "rescore", "../out"];
+  assertHas((await project.json([...rescore, "--allow-env=OTHER"])).results, accepted);
+  assertHas(await project.json([...rescore, "--allow-run=sh"], 2), { error: /check.sh/ });
+});
+
+Deno.test("--allow-read and --allow-write must cover the fixtures and the output", async () => {
+  await using project = pilotProject({ a: "touch solved" }, SKILLED);
+  for (
+    const [flag, error] of [
+      ["--allow-write=.", /^the pilot's folder needs --allow-write=.*out,/],
+      ["--allow-read=../out", /^a case's fixture needs --allow-read=.*cases.a,/],
+    ]
+  ) assertHas(await project.json([...LIVE, flag], 2), { error });
+  assert.ok(!project.has("../out"));
+
+  const { runId } = await project.json("budget start --token-cap 1M --meter estimate".split(" "));
+  const flags = ["--allow-read=cases,../out", "--allow-write=../out", "--allow-net="];
+  const accepted = [{ reason: null }, { reason: null }];
+  assertHas((await project.json([...LIVE, ...flags, "--budget", runId])).results, accepted);
+  project.sh("mv ../out ../moved");
+  assertHas((await project.json(["pilot", "rescore", "../moved"])).results, accepted);
+  assert.deepEqual(leftInTemp(project), []);
+});
+
+Deno.test("resume keeps the pilot's grants, and its own flags only narrow them", async () => {
+  const act = '[ -e "$TALLY.go" ] || sleep 600; [ -n "$OTHER$THIRD" ] || touch solved';
+  await using project = pilotProject({ a: act });
+  Object.assign(project.env, { OTHER: "set", THIRD: "set" });
+  const driver = project.start([...LIVE, "--allow-env=TALLY,THIRD"]);
+  await until(() => started(project).length > 0);
+  driver.kill("SIGINT");
+  await driver.done;
+  project.write({ "../tally.go": "" });
+  const resume = ["pilot", "resume", "../out"];
+  assertHas(await project.json([...resume, "--allow-run=test"], 2), { error: /agent.sh/ });
+  const { results } = await project.json([...resume, "--allow-env=TALLY,OTHER"]);
+  assertHas(results, [{ reason: null }, { reason: null }]);
+});

@@ -1,5 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { argv } from "node:process";
 
-assert.equal(String(execFileSync("node", ["clock.mjs", "150"])), "2:30\n");
-console.log("ok");
+// It starts no process, as Codex's sandbox would refuse that.
+const [print, printed] = [console.log, []];
+console.log = (line) => printed.push(line);
+argv.push("150");
+await import("./clock.mjs");
+assert.deepEqual(printed, ["2:30"]);
+print("ok");

@@ -1,5 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { argv } from "node:process";
 
-assert.equal(String(execFileSync("node", ["median.mjs", "3", "1", "2"])), "2\n");
-console.log("ok");
+// It starts no process, as Codex's sandbox would refuse that.
+const [print, printed] = [console.log, []];
+console.log = (line) => printed.push(line);
+argv.push("3", "1", "2");
+await import("./median.mjs");
+assert.deepEqual(printed, ["2"]);
+print("ok");
