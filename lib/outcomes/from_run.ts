@@ -2,8 +2,7 @@
 
 import { Documents } from "../effects/documents.ts";
 import type { Manifest } from "../effects/git/manifest.ts";
-import { HEAD } from "../effects/git_control.ts";
-import { SnapshotLost } from "../effects/observer.ts";
+import { HEAD, SnapshotLost } from "../effects/observer.ts";
 import { readRun, type RunRecord } from "../ledger/read_run.ts";
 import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
