@@ -74,7 +74,8 @@ Deno.test("a page says what is out of reach, and what a person did", async () =>
   project.sh(
     "mv .vernier ../ledger && cd .. && mv work moved && mkdir work && mv ledger work/.vernier",
   );
-  assert.match(await report(project), /The diff could not be made/);
+  assert.match(await report(project), /<ins>/);
+  assert.match(await report(project, "--workdir", "../gone"), /The diff could not be made/);
   assert.match(await report(project, "--workdir", "../moved"), /<ins>/);
 
   project.sh(`rm -rf .vernier/.git ${runDir(project)}/*prompt.md`);
