@@ -4,6 +4,7 @@ import type { Failure, Outcome } from "../agents/executor.ts";
 import type { Hold, Remedy } from "../budget/run_budget.ts";
 import type { Draft } from "../ledger/entries.ts";
 import { NO_USAGE, type Spend, UNKNOWN_USAGE } from "../ledger/usage.ts";
+import { excessIn } from "../loop/limits.ts";
 import type { Task } from "../loop/plan.ts";
 import { beforeStart, type Verdict, verdict } from "../loop/policy.ts";
 import { describeProblems } from "../loop/shape.ts";
@@ -166,6 +167,8 @@ async function execute(
 }
 
 function completed(run: Run, task: Task, given: unknown): Result {
+  const excess = excessIn(given);
+  if (excess) return { status: "completed", output: {}, outputValid: false, problems: [excess] };
   const output = run.secrets.maskAll(given);
   const parsed = task.output?.parse(output) ?? { value: output as Result["output"] };
   if ("value" in parsed) return { status: "completed", output: parsed.value, outputValid: true };

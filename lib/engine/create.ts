@@ -26,7 +26,7 @@ import {
 } from "./preflight.ts";
 import { requireGrants } from "./confine.ts";
 import { type Host, Run, type RunParts } from "./run.ts";
-import { inheritedBudget } from "./spending.ts";
+import { parentBudget } from "./spending.ts";
 import { wire, type WiringOptions } from "./wiring.ts";
 
 export const LOOP_COPY = "loop.json";
@@ -109,7 +109,7 @@ export async function createRun(
     ...wiring.settings,
     deadline: options.deadline?.toISOString(),
     cap: (cap?.tokens ?? cap?.usd) === undefined ? undefined : cap,
-    budget: options.budget === undefined ? inheritedBudget(env) : { id: options.budget },
+    budget: parentBudget(env, options.budget),
     prices: prices && resolve(prices),
     worktree: options.worktree || undefined,
     sandbox: options.sandbox || config.sandbox || plan.definition.sandbox || undefined,

@@ -189,7 +189,10 @@ export class Enclosure implements Disposable {
     const { iteration, visit: { attempt } } = this.#track;
     const prefix = (iteration > 1 ? `iter-${iteration}-` : "") +
       (attempt > 1 ? `retry-${attempt}-` : "");
-    const step = this.#task.path.replace("/", ".");
+    // A file's name has at most 255 bytes, and the execution's number tells steps apart.
+    const step = [...this.#task.path.replace("/", ".")].reduce((kept, character) =>
+      new TextEncoder().encode(kept + character).length <= 160 ? kept + character : kept
+    );
     return `${prefix}${step}-${this.#execution}-${name.replace(/[^\w.-]+/g, "_")}`;
   }
 

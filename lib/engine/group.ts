@@ -1,9 +1,11 @@
 /** Drives the lanes of a `parallel` or `forEach` step, and then judges them together. */
 
+import { MOST_ITEMS } from "../loop/limits.ts";
 import { branchesOut, type Group, takesTurns } from "../loop/plan.ts";
 import { afterGroup, escalation, trespass, type Verdict } from "../loop/policy.ts";
 import { templateScope, type Track } from "../loop/state.ts";
 import { evaluate, renderValue, templateProblem } from "../loop/template.ts";
+import { formatCount } from "../platform/text.ts";
 import type { Run } from "./run.ts";
 import { canSetAside, setAside } from "./set_aside.ts";
 import { verify } from "./verify.ts";
@@ -78,5 +80,10 @@ function itemsOf(run: Run, track: Track, { items }: Group): unknown[] | undefine
   const scope = templateScope(run.state, track);
   const list = typeof items === "string" ? evaluate(items, scope) : renderValue(items, scope);
   if (!Array.isArray(list)) throw new Error(`"${items}" is of type ${typeof list}, not a list`);
+  if (list.length > MOST_ITEMS) {
+    throw new Error(
+      `${formatCount(list.length)} items are over the limit of ${formatCount(MOST_ITEMS)}`,
+    );
+  }
   return run.secrets.maskAll(list);
 }

@@ -87,10 +87,12 @@ function dollarSharesOf({ plan, main, settings }: RunState, stepId: string): num
   return Math.max(1, Math.min(step.concurrency, lanes.length));
 }
 
-/** The budget of the run inside whose step this process was started, if there is one. */
-export function inheritedBudget(env: Environment): Settings["budget"] {
+/** What a run draws on: the budget that is `named`, or that of the step in which it was started. */
+export function parentBudget(env: Environment, named?: string): Settings["budget"] {
   const { VERNIER_BUDGET: id, VERNIER_BUDGET_HOME: home, VERNIER_BUDGET_WITHIN: within } = env;
-  return id ? { id, home, within: Number(within) || undefined } : undefined;
+  if (!id) return named === undefined ? undefined : { id: named };
+  if ((named ?? id) === id) return { id, home, within: Number(within) || undefined };
+  throw usageError(`work inside a step draws on its run's budget, ${id}. Leave out --budget.`);
 }
 
 /** A cap that could never be reached is worse than none. */

@@ -23,11 +23,14 @@ const argv = z.array(z.string(), {
       : undefined,
 }).check(z.minLength(1, "must name a program."));
 
-const id = z.string().check(z.regex(
-  // deno-lint-ignore no-control-regex
-  /^[^\s./\\:=\x00-\x1f-][^\s/\\:=\x00-\x1f]{0,63}$/,
-  "must be 1 to 64 characters, with no space, slash, colon or =, and no . or - first.",
-));
+const id = z.string().check(
+  z.regex(
+    // deno-lint-ignore no-control-regex
+    /^[^\s./\\:=\x00-\x1f-][^\s/\\:=\x00-\x1f]{0,63}$/,
+    "must be 1 to 64 characters, with no space, slash, colon or =, and no . or - first.",
+  ),
+  z.refine((name) => !(name in {}), "is a name that JavaScript keeps for itself. Choose another."),
+);
 
 const DURATION = 'must be a duration such as "90s", "20m" or "1h30m".';
 const duration = z.string(DURATION).check(

@@ -41,7 +41,14 @@ export function checkNames(plan: Plan, vocabulary: Vocabulary = {}): Problem[] {
     if (typeof source !== "string") return;
     try {
       const unknown = namesIn(source).find((name) => known && !known.has(name));
-      if (unknown) problems.push({ path, message: unknownName("name", unknown, known!) });
+      if (!unknown) return;
+      problems.push({
+        path,
+        // Finding the nearest name takes a look at every other, and only a few mistakes are shown.
+        get message(): string {
+          return unknownName("name", unknown, known!);
+        },
+      });
     } catch (error) {
       problems.push({ path, message: templateProblem(error) });
     }

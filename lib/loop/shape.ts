@@ -19,6 +19,8 @@ export interface Shape {
 
 type Pair = readonly [validator: z.ZodMiniType, jsonSchema: Values];
 
+const MOST_PROBLEMS_DESCRIBED = 50;
+
 const TYPES: Readonly<Record<string, Pair>> = {
   string: [z.string(), { type: "string" }],
   number: [z.number(), { type: "number" }],
@@ -47,7 +49,10 @@ export async function shapeOf(declared: Values, path: Path, problems: Problem[])
 }
 
 export function describeProblems(problems: readonly Problem[]): string[] {
-  return problems.map(({ path, message }) => `${formatPath(path) || "the value"}: ${message}`);
+  const rest = problems.length - MOST_PROBLEMS_DESCRIBED;
+  return problems.slice(0, MOST_PROBLEMS_DESCRIBED)
+    .map(({ path, message }) => `${formatPath(path) || "the value"}: ${message}`)
+    .concat(rest > 0 ? [`and ${rest} more.`] : []);
 }
 
 async function fromJsonSchema(schema: Values, path: Path, problems: Problem[]): Promise<Pair> {

@@ -112,5 +112,6 @@ export function namesInExpression(source: string): string[] {
 }
 
 export function templateProblem(error: unknown): string {
-  return messageOf(error).replace(/, line:\d+, col:\d+/g, "").replace(/\.?$/, ".");
+  return messageOf(error).replace(/, line:\d+, col:\d+/g, "")
+    .replace("Maximum call stack size exceeded", "it is nested too deeply").replace(/\.?$/, ".");
 }

@@ -2,18 +2,19 @@
 
 import {
   findNodeAtLocation,
-  getNodeValue,
   type Node,
-  type ParseError,
+  parse,
   parseTree,
   printParseErrorCode,
+  visit,
 } from "jsonc-parser";
 import type * as z from "zod/mini";
 import { type ErrorType, VernierError } from "./errors.ts";
 import { readUserText } from "./fs.ts";
 import { type Path, type Problem, validate } from "./validate.ts";
 
-const DEEPEST_NESTING = 64;
+export const DEEPEST_NESTING = 64;
+const DIALECT = { allowTrailingComma: true };
 const MOST_PROBLEMS_SHOWN = 10;
 
 /** A value that knows where it came from, so that later checks can point there too. */
@@ -38,43 +39,49 @@ export function parseDocument(
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
     return `${name}:${lines.length}:${[...lines.at(-1)!].length + 1}`;
   };
-  const failAt = (offset: number, cause: string): VernierError =>
-    new VernierError(type, `${place(offset)}: ${cause}`);
-  const tooDeep = `nested more than ${DEEPEST_NESTING} levels deep.`;
-
-  const errors: ParseError[] = [];
-  let root: Node | undefined;
-  try {
-    root = parseTree(text, errors, { allowTrailingComma: true });
-  } catch (error) {
-    throw error instanceof RangeError ? failAt(0, tooDeep) : error;
-  }
-  if (errors[0] || !root) {
-    const { error, offset, length } = errors[0]!;
-    const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&").toLowerCase();
-    const found = text.slice(offset, offset + Math.min(length, 30));
-    throw failAt(offset, `not valid JSON: ${cause}${found && ` at ${JSON.stringify(found)}`}.`);
-  }
-
-  const inspect = (node: Node, depth: number): void => {
-    if (depth > DEEPEST_NESTING) throw failAt(node.offset, tooDeep);
-    const keys = new Set<string>();
-    for (const child of node.children ?? []) {
-      const [key, value] = child.type === "property" ? child.children! : [undefined, child];
-      if (key && keys.has(key.value)) throw failAt(key.offset, `"${key.value}" is given twice.`);
-      keys.add(key?.value);
-      inspect(value!, depth + 1);
-    }
-  };
-  inspect(root, 0);
-
-  const tree = root;
-  return documentOf(structuredClone(getNodeValue(tree)), name, type, ({ path, atKey }) => {
+  inspect(text, (offset, cause) => {
+    throw new VernierError(type, `${place(offset)}: ${cause}`);
+  });
+  // A tree takes many times the memory of the value, so only a mistake gets one.
+  let tree: Node | undefined;
+  return documentOf(parse(text, [], DIALECT), name, type, ({ path, atKey }) => {
+    tree ??= parseTree(text, [], DIALECT)!;
     for (let length = path.length;; length--) {
       const node = findNodeAtLocation(tree, path.slice(0, length));
       if (node) return place((atKey && length === path.length ? node.parent! : node).offset);
     }
   });
+}
+
+/** Fails at the first thing that is not JSON, or that would not be read as it was written. */
+function inspect(text: string, fail: (offset: number, cause: string) => never): void {
+  const keys: (Set<string> | undefined)[] = [];
+  const enter = (offset: number, own?: Set<string>): void => {
+    if (keys.push(own) <= DEEPEST_NESTING) return;
+    fail(offset, `nested more than ${DEEPEST_NESTING} levels deep.`);
+  };
+  visit(text, {
+    onObjectBegin: (offset) => enter(offset, new Set()),
+    onArrayBegin: (offset) => enter(offset),
+    onObjectEnd: () => void keys.pop(),
+    onArrayEnd: () => void keys.pop(),
+    onObjectProperty(key, offset) {
+      if (key === "__proto__") fail(offset, `"${key}" cannot be a key.`);
+      if (keys.at(-1)!.has(key)) fail(offset, `"${key}" is given twice.`);
+      keys.at(-1)!.add(key);
+    },
+    onLiteralValue(value, offset, length) {
+      if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
+      const written = text.slice(offset, offset + length);
+      const isKept = /^-?\d+$/.test(written) ? String(value) === written : Number.isFinite(value);
+      if (!isKept) fail(offset, "this number is too large to be kept exactly. Put it in quotes.");
+    },
+    onError(error, offset, length) {
+      const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&").toLowerCase();
+      const found = text.slice(offset, offset + Math.min(length, 30));
+      fail(offset, `not valid JSON: ${cause}${found && ` at ${JSON.stringify(found)}`}.`);
+    },
+  }, DIALECT);
 }
 
 /** A document for a value that no text stands behind. */

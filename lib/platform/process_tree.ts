@@ -132,20 +132,24 @@ export async function endTree(
   return count;
 }
 
-async function listProcesses(): Promise<ProcessRow[]> {
-  const table = await ps(
-    "-A",
-    "-o",
-    "pid=",
-    "-o",
-    "ppid=",
-    "-o",
-    "pgid=",
-    "-o",
-    "stat=",
-    "-o",
-    "etime=",
-  );
+let listing: Promise<unknown> = Promise.resolve();
+let nextListing: Promise<ProcessRow[]> | undefined;
+
+/**
+ * A listing that begins after this call. Callers share it, or else hundreds of branches would each
+ * list the processes of all the others.
+ */
+function listProcesses(): Promise<ProcessRow[]> {
+  const begin = (): Promise<ProcessRow[]> => {
+    nextListing = undefined;
+    return readProcesses();
+  };
+  return nextListing ??= listing = listing.then(begin, begin);
+}
+
+async function readProcesses(): Promise<ProcessRow[]> {
+  const columns = ["pid", "ppid", "pgid", "stat", "etime"].flatMap((name) => ["-o", `${name}=`]);
+  const table = await ps("-A", ...columns);
   const now = Date.now();
   return table.flatMap((line) => {
     const [pid, parent, group, state = "Z", age = ""] = line.trim().split(/\s+/);
@@ -164,15 +168,8 @@ async function marked(candidates: readonly ProcessId[], mark: string): Promise<n
 }
 
 function withEnvironments(pids: readonly number[]): Promise<string[]> {
-  return ps(
-    Deno.build.os === "darwin" ? "-Eww" : "eww",
-    "-o",
-    "pid=",
-    "-o",
-    "command=",
-    "-p",
-    pids.join(","),
-  );
+  const withEnvironment = Deno.build.os === "darwin" ? "-Eww" : "eww";
+  return ps(withEnvironment, "-o", "pid=", "-o", "command=", "-p", pids.join(","));
 }
 
 async function ps(...args: string[]): Promise<string[]> {

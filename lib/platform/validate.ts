@@ -18,10 +18,16 @@ export type Validated<T> = { readonly value: T } | { readonly problems: readonly
 const { localeError } = english();
 
 export function validate<T>(schema: z.core.$ZodType<T>, value: unknown): Validated<T> {
-  const result = z.safeParse(schema, value, { error: word });
-  return result.success
-    ? { value: result.data }
-    : { problems: problemsOf(result.error.issues, []) };
+  try {
+    const result = z.safeParse(schema, value, { error: word });
+    return result.success
+      ? { value: result.data }
+      : { problems: problemsOf(result.error.issues, []) };
+  } catch (error) {
+    // zod passes a list's mistakes as arguments, of which a call takes only so many.
+    if (!(error instanceof RangeError)) throw error;
+    return { problems: [{ path: [], message: "has more mistakes than can be listed." }] };
+  }
 }
 
 function word(issue: z.core.$ZodRawIssue): ReturnType<z.core.$ZodErrorMap> {

@@ -17,6 +17,10 @@ const MISTAKES = [
   ['{"id": "b", "run": ["true"], "prompt": "x"}', /:3:30: .*means nothing on a run step/],
   ['{"id": "a", "set": {}}', /:3:8: .*used twice/],
   ['{"id": "../b", "set": {}}', /:3:8: /],
+  ['{"id": "constructor", "run": ["true"]}', /:3:8: .*Choose another/],
+  ['{"id": "b", "set": {"__proto__": {}}}', /:3:21: "__proto__" cannot be a key/],
+  ['{"id": "b", "set": {"n": 1234567890123456789}}', /:3:26: .*too large to be kept exactly/],
+  ['{"id": "b", "set": {"n": 1e999}}', /:3:26: .*too large to be kept exactly/],
   ['{"id": "b", "set": {}, "set": {}}', /:3:24: "set" is given twice/],
   ['{"id": "b" "set": {}}', /:3:12: not valid JSON: comma expected/],
   [
@@ -82,6 +86,44 @@ Deno.test("input past a limit, or not UTF-8, is refused with the cause", async (
   ) {
     assertHas(await project.json(["run", `${file}.json`], 2), { error });
   }
+});
+
+Deno.test("an output or a list past a limit pauses the run, with the cause", async () => {
+  const again = { when: "false", maxIterations: 100 };
+  const cases = [
+    [{ run: ["cat", "deep.json"], output: { a: "any" } }, /nested more than 64 levels/],
+    [{ set: { x: ["{{ x | default: 1 }}"] } }, /nested more than 64 levels/],
+    [{ set: { x: "{{ x | default: big }}{{ x | default: big }}" } }, /limit of 16 MiB/],
+    [{ forEach: "(1..100001)", set: {} }, /100,001 items are over the limit of 100,000/],
+  ];
+  for (const [step, summary] of cases) {
+    await using project = new Project({
+      "deep.json": `{"a": ${"[".repeat(100_000)}${"]".repeat(100_000)}}`,
+      "input.json": { big: "x".repeat(5e6) },
+      "loop.json": { id: "x", steps: [{ id: "a", ...step }], until: again },
+    });
+    const input = /big/.test(JSON.stringify(step)) ? ["--input-file", "input.json"] : [];
+    assertHas(await project.json(["run", "loop.json", ...input], 1), {
+      reason: "failed",
+      decision: { summary },
+    });
+  }
+});
+
+Deno.test("an input with a mistake in each of very many items is exit 2", async () => {
+  await using project = new Project({
+    "input.json": { list: Array(300_000).fill("") },
+    "loop.json": { id: "x", input: { list: "number[]" }, steps: [{ id: "a", set: {} }] },
+  });
+  assertHas(await project.json(["run", "loop.json", "--input-file", "input.json"], 2), {
+    error: /^input.json:1:/,
+  });
+});
+
+Deno.test("the longest ids, in any script, still name evidence files", async () => {
+  const branch = { id: "文".repeat(64), run: ["echo", "said"] };
+  await using project = projectWith([{ id: "字".repeat(64), parallel: [branch] }]);
+  assertHas(await project.json(["run", "loop.json"]), { status: "done" });
 });
 
 Deno.test("a config is found upward, with a BOM, CRLF, comments and trailing commas", async () => {
