@@ -2,9 +2,9 @@
 
 import { type Flags, type FlagValues, parseFlags } from "../lib/platform/args.ts";
 import { isDatabase } from "../lib/ledger/location.ts";
-import { readEnv, requireListedVariables } from "../lib/platform/env.ts";
+import { canListVariables, learnVariableNames, readEnv } from "../lib/platform/env.ts";
 import { unknownName, usageError } from "../lib/platform/errors.ts";
-import { dropAllBut, type Need } from "../lib/platform/permissions.ts";
+import { denoAllows, dropAllBut, type Need } from "../lib/platform/permissions.ts";
 import { stdout } from "../lib/platform/terminal.ts";
 import type { Store } from "../lib/ledger/store.ts";
 import { inertJson } from "./_workflow.ts";
@@ -94,7 +94,9 @@ export async function dispatch(root: Route, argv: readonly string[]): Promise<nu
   if (args.length > expected.length) {
     throw usageError(`unexpected argument "${args[expected.length]}". See ${name} --help.`);
   }
-  requireListedVariables();
+  if (!canListVariables() && denoAllows("run", "ps")) {
+    learnVariableNames(await (await import("../lib/platform/process_tree.ts")).ownVariableNames());
+  }
   const location = flags.store ?? readEnv("VERNIER_STORE");
   const needs = typeof command.needs === "function" ? command.needs(flags) : command.needs;
   dropAllBut([...needs, ...isDatabase(location) ? ["net" as const] : []]);

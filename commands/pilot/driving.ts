@@ -1,9 +1,11 @@
 /** What the commands that run cells share: their flags, signals, progress and result. */
 
 import { BudgetLedger } from "../../lib/budget/ledger.ts";
+import { parentBudget } from "../../lib/engine/spending.ts";
 import { type PilotOptions, resumeLine } from "../../lib/pilot/operations.ts";
 import type { Results } from "../../lib/pilot/record.ts";
 import { countFlag } from "../../lib/platform/args.ts";
+import { readEnvironment } from "../../lib/platform/env.ts";
 import { stderr } from "../../lib/platform/terminal.ts";
 import { oneLine } from "../../lib/platform/text.ts";
 import { bindPaths, GRANT_FLAGS, grantsFrom } from "../_grants.ts";
@@ -25,6 +27,8 @@ export async function optionsFrom(
     grants: grantsFrom(flags),
   };
   if (flags.budget === undefined) return own;
+  // Inside a step, the cells have its budget already.
+  if (parentBudget(readEnvironment(), flags.budget)?.home) return own;
   const { id, store: { location } } = await BudgetLedger.open(await store(), flags.budget);
   return { ...own, env: { VERNIER_BUDGET: id, VERNIER_BUDGET_HOME: location } };
 }

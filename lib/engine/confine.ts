@@ -1,7 +1,7 @@
 /** Holds a run to its grants: all of the loop before its first step, and each program as it starts. */
 
 import type { Task } from "../loop/plan.ts";
-import { type Environment, OWN_VARIABLES, pick } from "../platform/env.ts";
+import { type Environment, grantedVariables, OWN_VARIABLES, pick } from "../platform/env.ts";
 import { VernierError } from "../platform/errors.ts";
 import { type Grants, permits } from "../platform/grants.ts";
 import { resolve } from "../platform/path.ts";
@@ -61,8 +61,7 @@ const BASIC_VARIABLES = [
 /** The one place that decides which variables a step's processes get. */
 export function variablesFor(run: Run, task: Task, worker: Worker | undefined): Environment {
   const { untrusted } = run.state.settings;
-  const { env: names } = run.grants;
-  const granted = names ? pick(run.env, [...names, ...OWN_VARIABLES]) : run.env;
+  const granted = grantedVariables(run.env, run.grants.env);
   const named = task.definition.env;
   if (!named && !untrusted) return granted;
   if (untrusted && !worker?.spends) {

@@ -130,6 +130,7 @@ export class Enclosure implements Disposable {
       });
     }
     this.#trace();
+    await this.#run.confirmLease();
     const exit = await supervise({
       ...launch,
       argv,

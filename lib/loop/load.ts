@@ -40,13 +40,12 @@ async function loopFrom(document: Document, folder: string): Promise<Loop> {
       if (step.parallel) await readPrompts(step.parallel, [...at, index, "parallel"]);
       if (step.steps) await readPrompts(step.steps, [...at, index, "steps"]);
       if (step.promptFile === undefined || !step.executor) continue;
-      promptFiles.push(resolve(folder, step.promptFile));
+      const file = resolve(folder, step.promptFile);
+      promptFiles.push(file);
       try {
         if (step.prompt !== undefined) throw new Error('give "prompt" or "promptFile", not both.');
-        step.prompt = (await readUserText(promptFiles.at(-1)!)).replaceAll(
-          "\r\n",
-          "\n",
-        );
+        step.prompt = (await readUserText(file)).replaceAll("\r\n", "\n");
+        if (step.prompt.trim() === "") throw new Error(`${step.promptFile} is empty.`);
         delete step.promptFile;
       } catch (error) {
         throw document.reject([{ path: [...at, index, "promptFile"], message: messageOf(error) }]);

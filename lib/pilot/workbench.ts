@@ -1,6 +1,6 @@
 /** A case's fresh repository, and the commands that a case runs in it. */
 
-import { type Environment, OWN_VARIABLES, pick, readEnvironment } from "../platform/env.ts";
+import { type Environment, grantedVariables, readEnvironment } from "../platform/env.ts";
 import { VernierError } from "../platform/errors.ts";
 import { ifPresent, makeFolder } from "../platform/fs.ts";
 import { git } from "../platform/git.ts";
@@ -116,7 +116,7 @@ export class Workbench {
     const late = new AbortController();
     using _countdown = new Countdown(parseDuration(timeout)!, () => late.abort());
     const [stdout, all] = [new Tail(3 * (expected?.length ?? 0) + SLACK_BYTES), new Tail(1000)];
-    const [{ workdir }, { env: names }] = [this.#place, this.#grants];
+    const { workdir } = this.#place;
     const wrapped = hidden !== undefined && findProgram(argv[0]!, env, workdir) !== undefined;
     const reach = {
       writable: [workdir],
@@ -129,7 +129,7 @@ export class Workbench {
       argv: wrapped ? sandboxed(argv, workdir, env, { ...reach, hidden }) : argv,
       wrapped,
       cwd: workdir,
-      env: { ...names ? pick(env, [...names, ...OWN_VARIABLES]) : env, PWD: workdir },
+      env: { ...grantedVariables(env, this.#grants.env), PWD: workdir },
       secrets: this.#secrets,
       tree: newTree(),
       signal: AbortSignal.any([late.signal, this.#signal]),

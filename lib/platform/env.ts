@@ -1,6 +1,5 @@
 /** The one place that reads the environment. */
 
-import { VernierError } from "./errors.ts";
 import { denoAllows } from "./permissions.ts";
 
 export type Environment = Readonly<Record<string, string>>;
@@ -23,6 +22,9 @@ export const OWN_VARIABLES: readonly string[] = [
  */
 export const IGNORED_VARIABLE = "VERNIER";
 
+/** What is asked for by name where Deno lists nothing. */
+let knownNames: readonly string[] = OWN_VARIABLES;
+
 /** A variable's value; `undefined` if it is unset, empty or not ours to read. */
 export function readEnv(name: string): string | undefined {
   return (denoAllows("env", name) && Deno.env.get(name)) || undefined;
@@ -30,7 +32,7 @@ export function readEnv(name: string): string | undefined {
 
 /** Every variable that vernier may read, as its caller set it. Children get no others. */
 export function readEnvironment(): Environment {
-  const { VERNIER_CALLER_DENO_DIR: callers, ...variables } = listed() ?? ownVariables();
+  const { VERNIER_CALLER_DENO_DIR: callers, ...variables } = listed() ?? named();
   // The offline executable points DENO_DIR at its own cache, which is no place for a step's.
   if (callers === "") delete variables.DENO_DIR;
   else if (callers !== undefined) variables.DENO_DIR = callers;
@@ -46,17 +48,25 @@ export function setEnv(name: string, value: string): void {
   Deno.env.set(name, value);
 }
 
-/** Else granted variables would reach no step, and be masked in no output, without a word. */
-export function requireListedVariables(): void {
-  if (denoAllows("env") || !denoAllows("env", "PATH") || listed()) return;
-  throw new VernierError(
-    "permission_denied",
-    `Deno lists no variables under this --allow-env. Give it --ignore-env=${IGNORED_VARIABLE} too.`,
-  );
+export function canListVariables(): boolean {
+  return denoAllows("env") || listed() !== undefined;
+}
+
+export function learnVariableNames(names: readonly string[]): void {
+  knownNames = [...knownNames, ...names];
+}
+
+/** What a program that is started under a grant of these `names` gets. */
+export function grantedVariables(
+  env: Environment,
+  names: readonly string[] | undefined,
+): Environment {
+  return names ? pick(env, [...names, ...OWN_VARIABLES]) : env;
 }
 
 /** Those of `env` that `names` cover. A name may end in `*`. */
 export function pick(env: Environment, names: readonly string[]): Environment {
+  if (names.length === 0) return {};
   const isNamed = (name: string): boolean =>
     names.some((wanted) =>
       wanted.endsWith("*") ? name.startsWith(wanted.slice(0, -1)) : name === wanted
@@ -72,8 +82,8 @@ function listed(): Record<string, string> | undefined {
   }
 }
 
-function ownVariables(): Record<string, string> {
-  const values = OWN_VARIABLES.map((name) => [name, readEnv(name)]);
+function named(): Record<string, string> {
+  const values = knownNames.map((name) => [name, readEnv(name)]);
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));
 }
 

@@ -4,7 +4,8 @@
  * is recognised by a mark that it inherited in its environment.
  */
 
-import { type Environment, readEnvironment } from "./env.ts";
+import { type Environment, IGNORED_VARIABLE, readEnv } from "./env.ts";
+import { VernierError } from "./errors.ts";
 import { randomHex } from "./hash.ts";
 import { capture } from "./process.ts";
 import { sleep } from "./time.ts";
@@ -29,6 +30,7 @@ interface ProcessRow extends ProcessId {
   readonly group: number;
 }
 
+const SYSTEM_PATH = "/usr/bin:/bin";
 const MARKS_VARIABLE = "VERNIER_MARKS";
 /** `ps` gives a process's age in whole seconds. */
 const START_TOLERANCE_MS = 2500;
@@ -149,7 +151,7 @@ function listProcesses(): Promise<ProcessRow[]> {
 
 async function readProcesses(): Promise<ProcessRow[]> {
   const columns = ["pid", "ppid", "pgid", "stat", "etime"].flatMap((name) => ["-o", `${name}=`]);
-  const table = await ps("-A", ...columns);
+  const table = await ps(["-A", ...columns]);
   const now = Date.now();
   return table.flatMap((line) => {
     const [pid, parent, group, state = "Z", age = ""] = line.trim().split(/\s+/);
@@ -167,13 +169,26 @@ async function marked(candidates: readonly ProcessId[], mark: string): Promise<n
   return lines.filter((line) => carriesMark.test(line)).map((line) => parseInt(line));
 }
 
-function withEnvironments(pids: readonly number[]): Promise<string[]> {
-  const withEnvironment = Deno.build.os === "darwin" ? "-Eww" : "eww";
-  return ps(withEnvironment, "-o", "pid=", "-o", "command=", "-p", pids.join(","));
+/**
+ * The names of this process's variables, for when Deno will not list them. Some may be false.
+ * Nothing is known yet of the folders on PATH, so only the system's own `ps` is asked.
+ */
+export async function ownVariableNames(): Promise<string[]> {
+  const lines = await withEnvironments([Deno.pid], { PATH: SYSTEM_PATH }).catch((cause) => {
+    const cure = `Give it --ignore-env=${IGNORED_VARIABLE} too.`;
+    const message = `Deno lists no variables under this --allow-env. ${cure}`;
+    throw new VernierError("permission_denied", message, { cause });
+  });
+  return lines.join(" ").match(/(?<= )[A-Za-z_]\w*(?==)/g) ?? [];
 }
 
-async function ps(...args: string[]): Promise<string[]> {
-  return (await capture({ argv: ["ps", ...args], env: helperEnvironment() })).text().split("\n");
+function withEnvironments(pids: readonly number[], env?: Environment): Promise<string[]> {
+  const withEnvironment = Deno.build.os === "darwin" ? "-Eww" : "eww";
+  return ps([withEnvironment, "-o", "pid=", "-o", "command=", "-p", pids.join(",")], env);
+}
+
+async function ps(args: readonly string[], env = helperEnvironment()): Promise<string[]> {
+  return (await capture({ argv: ["ps", ...args], env })).text().split("\n");
 }
 
 /** Uses the program `kill`, because a scoped `--allow-run` forbids `Deno.kill`. */
@@ -185,5 +200,5 @@ async function signalAll(processes: readonly ProcessId[], signal: Deno.Signal): 
 
 /** `ps` and `kill` are found even by a caller whose PATH leaves the system out. */
 export function helperEnvironment(): Environment {
-  return { PATH: `${readEnvironment().PATH ?? "/usr/bin"}:/usr/bin:/bin`, LC_ALL: "C" };
+  return { PATH: `${readEnv("PATH") ?? "/usr/bin"}:${SYSTEM_PATH}`, LC_ALL: "C" };
 }

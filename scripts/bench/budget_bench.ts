@@ -2,6 +2,7 @@
 
 import { writeAll } from "../../lib/platform/fs.ts";
 import { join } from "../../lib/platform/path.ts";
+import { repeatLastCheck } from "./commands/budgets.ts";
 import { type Bench, type Figure, type Invocation, within } from "./harness.ts";
 
 const ROUNDS = 15;
@@ -30,7 +31,6 @@ function checkOf(bench: Bench, run: string, ...flags: string[]): Invocation {
   return bench.vernier(["budget", "check", "--run", run, ...step, ...flags]);
 }
 
-/** Repeats what a real check stored, with the next ids, until the ledger is long enough. */
 async function onLongLedger(bench: Bench): Promise<Invocation> {
   const run = await start(bench, "--meter", "estimate");
   const check = checkOf(bench, run);
@@ -38,12 +38,7 @@ async function onLongLedger(bench: Bench): Promise<Invocation> {
   await bench.output(check);
   const path = join(bench.scratch, ".vernier/budgets", `${run}.jsonl`);
   const last = Deno.readTextFileSync(path).trimEnd().split("\n").at(-1)!;
-  const copies = Array.from(
-    { length: Math.ceil(EVENTS / JSON.parse(last).events.length) },
-    (_, index) =>
-      `${last.replace(/-r(\d+)"/g, (_, serial) => `-r${Number(serial) + index + 1}"`)}\n`,
-  );
-  Deno.writeTextFileSync(path, copies.join(""), { append: true });
+  repeatLastCheck(path, Math.ceil(EVENTS / JSON.parse(last).events.length));
   return check;
 }
 

@@ -164,6 +164,25 @@ Deno.test("a run inside a step draws on its parent's cap, even when the step hol
   assertHas(await new Budget(project, runId).json("status"), { used: 65, reserved: 0, unknown: 0 });
 });
 
+Deno.test("a run inside a step cannot leave its parent's cap for another budget", async () => {
+  await using project = projectWith([step("outer", "nesting", 10)], { budget: { tokens: 100 } }, {
+    "inner.json": { id: "inner", steps: [step("a", "worker", 60)] },
+    ...executors({
+      worker: works(600),
+      nesting: `${
+        shellLine(VERNIER)
+      } run inner.json --budget "$OTHER" --json > ../inner.json; result`,
+    }),
+  });
+  const other = await Budget.start(project, "--token-cap 1M --meter estimate");
+  await project.json(RUN, 0, { env: { OTHER: other.id } });
+  assertHas(JSON.parse(project.read("../inner.json")), {
+    exitCode: 2,
+    error: /Leave out --budget/,
+  });
+  assert.deepEqual(tally(project), []);
+});
+
 Deno.test("usage that names no model is priced too, beside usage that names one", async () => {
   const named = `echo '{"type":"usage","inputTokens":1000000,"outputTokens":0,"model":"m"}'`;
   await using project = projectWith([step("work", "mixed")], {}, {

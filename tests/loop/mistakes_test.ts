@@ -37,6 +37,7 @@ const MISTAKES = [
   ['{"id": "b", "set": {}, "contract": [{"id": "c"}]}', /:3:37: .*"run" or "when"/],
   ['{"id": "b", "set": {}, "output": {"x": "strng"}}', /:3:40: .*Did you mean "string"\?/],
   ['{"id": "b", "executor": "claude", "promptFile": "gone.md"}', /:3:49: .*gone.md: no such file/],
+  ['{"id": "b", "executor": "claude", "promptFile": "blank.md"}', /:3:49: .*blank.md is empty/],
   [
     '{"id": "b", "executor": "cluade", "prompt": "x"}',
     /step "b": unknown executor "cluade"\. Did you mean "claude"\?/,
@@ -57,7 +58,7 @@ const MISTAKES = [
 ];
 
 Deno.test("a mistake in a loop is exit 2, with its place and cause, before anything runs", async () => {
-  await using project = new Project();
+  await using project = new Project({ "blank.md": "\r\n" });
   for (const [step, error] of MISTAKES) {
     const first = '{"id": "a", "run": ["sh", "-c", "echo a >> ../tally"]}';
     project.write({

@@ -178,7 +178,7 @@ Deno.test("from source under a scoped --allow-env, a plain resume starts no plan
   const options = {
     env: { ...env, PATH: `${project.path("tools")}:${project.bin}`, VERNIER_HOME: "../ledger" },
   };
-  const scoped = ["-RWS", "--allow-run", `--allow-env=MODEL_API_KEY,${OWN_VARIABLES}`];
+  const scoped = ["-RWS", `--allow-env=MODEL_API_KEY,${OWN_VARIABLES}`];
   const resume = (...flags) =>
     project.spawn(
       [Deno.execPath(), "run", ...scoped, ...flags, `${CHECKOUT}/main.ts`, "resume", "latest"],
@@ -186,8 +186,9 @@ Deno.test("from source under a scoped --allow-env, a plain resume starts no plan
     ).done;
   await project.json(["run", "job", ...UNTRUSTED], 1, options);
   await project.json(["approve", "latest"], 0, options);
-  assertHas(await resume(), { code: 2, stderr: /--ignore-env=VERNIER/ });
-  assertHas(await resume("--ignore-env=VERNIER"), { code: 0 });
+  // By that name, Deno grants the planted program, and not the system's.
+  assertHas(await resume("--allow-run=ps"), { code: 2, stderr: /--ignore-env=VERNIER/ });
+  assertHas(await resume("--allow-run"), { code: 0 });
   assert.equal(loot(project), "");
 });
 

@@ -4,12 +4,14 @@ import { type Scene, type Stage, times } from "./stage.ts";
 
 const LEDGER = { changes: [".vernier"] };
 
-/** Checks once, and repeats what that stored, with the next ids. */
-export async function lengthen(stage: Stage, run: string, checks: number): Promise<void> {
-  for (const _ of [1, 2]) await stage.vernier(`budget check --run ${run} --step a --next a`);
+async function lengthen(stage: Stage, run: string, checks: number): Promise<void> {
+  for (const _ of [1, 2]) {
+    await stage.vernier(`budget check --run ${run} --step a --next a --projected 1k`);
+  }
   repeatLastCheck(`${stage.folder}/.vernier/budgets/${run}.jsonl`, checks);
 }
 
+/** Appends copies of what the last check stored, with the next ids. */
 export function repeatLastCheck(ledger: string, count: number): void {
   const last = Deno.readTextFileSync(ledger).trimEnd().split("\n").at(-1)!;
   const copies = times(

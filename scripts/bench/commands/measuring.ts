@@ -61,5 +61,6 @@ export const pilots: Scene = {
     await stage.time("pilot resume", "out");
     await stage.time("pilot rescore", "out", { changes: ["out"] });
     await stage.time("pilot report", "out");
+    await stage.time("pilot review", "out 001-baseline");
   },
 };

@@ -4,7 +4,7 @@ import { Cluster } from "../../../tests/support/postgres.ts";
 import { type Scene, type Stage, times } from "./stage.ts";
 
 /** Makes one run, and then copies of it under other ids. */
-export async function copiesOfRun(stage: Stage, count: number): Promise<void> {
+async function copiesOfRun(stage: Stage, count: number): Promise<void> {
   const steps = ["plan", "write", "check", "report"].map((id) => ({ id, run: ["echo", id] }));
   stage.write("loop.json", { id: "many", steps });
   const { runId } = await stage.vernier("run loop.json");
