@@ -10,25 +10,23 @@ export interface Listing extends Omit<RunStanding, "damagedLine"> {
   readonly live: boolean;
   /** Its driver died, or fell silent, without letting go. */
   readonly crashed: boolean;
+  /** It waits for a worker. */
+  readonly queued?: true;
 }
 
 export async function listingOf(store: Store, run: RunStanding): Promise<Listing> {
   const { runId, loopId, loopVersion, status, reason, lastStep, startedAt } = run;
   const driver = status === "running" ? await store.driverOf(runId) : undefined;
   const [live, crashed] = [driver?.alive === true, driver?.alive === false];
-  return { runId, loopId, loopVersion, status, lastStep, startedAt, reason, live, crashed };
+  const queued = (status === "running" && !live && await store.isDue?.(runId)) || undefined;
+  return { runId, loopId, loopVersion, status, lastStep, startedAt, reason, live, crashed, queued };
 }
 
-export function describeStatus({ status, reason, live, crashed }: Listing): string {
-  const driver = status !== "running"
-    ? undefined
-    : live
-    ? "live"
-    : crashed
-    ? "crashed"
-    : "no driver";
-  const details = [driver, reason].filter(Boolean).join(", ");
-  return details ? `${status} (${oneLine(details)})` : status;
+export function describeStatus(run: Listing): string {
+  const driver = (["live", "queued", "crashed"] as const).find((state) => run[state]) ??
+    "no driver";
+  const details = [run.status === "running" && driver, run.reason].filter(Boolean).join(", ");
+  return details ? `${run.status} (${oneLine(details)})` : run.status;
 }
 
 export async function warnOfDamage(store: Store, runs: readonly RunStanding[]): Promise<void> {

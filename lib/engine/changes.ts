@@ -10,7 +10,7 @@ import { unknownName, usageError } from "../platform/errors.ts";
 import { exists } from "../platform/fs.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { readLoopCopy } from "./open.ts";
-import { realWorkdir } from "./preflight.ts";
+import { realWorkdir, requireClone } from "./preflight.ts";
 
 /** A stretch of a run's work. With no `after`, a step was cut off, and the work tree has the rest. */
 interface Span {
@@ -51,6 +51,7 @@ export async function diffRun(
     throw usageError(unknownName("step", options.step, steps));
   }
   const { spans, workdir, isItsOwn } = await spansOf(store, runId, options.step);
+  if (spans.length > 0) requireClone(meta.settings!, options.workdir ?? workdir!);
   if (spans.length === 0) return { changes: [], unstored: [], hasContent: true, masked: false };
 
   await using observer = await openObserver({

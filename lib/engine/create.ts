@@ -3,7 +3,7 @@
 import type { Values } from "../agents/executor.ts";
 import type { Cap } from "../budget/amounts.ts";
 import { type Entry, FORMAT_VERSION, type Settings } from "../ledger/entries.ts";
-import { newRunId } from "../ledger/run_id.ts";
+import { IdTaken, newRunId } from "../ledger/run_id.ts";
 import type { Claim, Store } from "../ledger/store.ts";
 import { type Config, emptyConfig } from "../loop/config.ts";
 import type { Loop } from "../loop/load.ts";
@@ -87,9 +87,9 @@ export async function createRun(
   loop: Loop,
   options: CreateOptions = {},
 ): Promise<Run> {
-  const { plan, source } = loop;
+  const { plan } = loop;
   const parts = partsOf(store, options);
-  const { env, secrets } = parts;
+  const { env } = parts;
   requireActive(plan.id, plan.definition.trust);
   const inputs = parseInputs(plan, options);
   const workdir = realWorkdir(options.workdir ?? ".");
@@ -128,6 +128,21 @@ export async function createRun(
   });
   if (problems.length > 0) throw loop.document.reject(problems);
 
+  while (true) {
+    try {
+      return await storeRun(parts, loop, { inputs, settings, root });
+    } catch (error) {
+      if (!(error instanceof IdTaken)) throw error;
+    }
+  }
+}
+
+async function storeRun(
+  parts: Omit<RunParts, "claim">,
+  { plan, source }: Loop,
+  { inputs, settings, root }: { inputs: Values; settings: Settings; root: string | undefined },
+): Promise<Run> {
+  const { store, host, secrets } = parts;
   const runId = newRunId(plan.id);
   const copy = `${JSON.stringify(secrets.maskAll(plan.definition), null, 2)}\n`;
   const masked = secrets.namesIn([plan.definition, inputs, settings.executors]);
@@ -140,7 +155,7 @@ export async function createRun(
     trust: "active",
     inputs,
     keyVersion: "slot-v1",
-    workdir,
+    workdir: settings.workdir,
     formatVersion: FORMAT_VERSION,
     loopHash: sha256(copy),
     source,
@@ -159,7 +174,7 @@ export async function createRun(
   await claim.pin(LOOP_COPY, copy);
   await snapshotSkills(claim, settings);
   await claim.append([stored]);
-  options.onEntry?.(stored);
+  host.onEntry?.(stored);
   cleanup.move();
   return new Run({ ...parts, claim }, plan, meta);
 }

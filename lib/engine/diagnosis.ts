@@ -74,7 +74,7 @@ export async function diagnose(
   ];
   const loops: LoopDiagnosis[] = [];
   for (const registration of await registeredLoops(config)) {
-    loops.push(await diagnoseLoop(store, registration, options));
+    loops.push(await diagnoseLoop(store, registration, { ...options, inventory }));
   }
   const warnings = loops.length > 0 ? [] : ["No loop is registered. Start with: vernier init"];
   for (const pattern of config.loops) {

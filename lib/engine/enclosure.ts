@@ -130,7 +130,7 @@ export class Enclosure implements Disposable {
       });
     }
     this.#trace();
-    await this.#run.confirmLease();
+    await this.#run.claim.confirm();
     const exit = await supervise({
       ...launch,
       argv,

@@ -6,7 +6,7 @@ import type { Store } from "../ledger/store.ts";
 import { branchesOut, type Plan, type Task } from "../loop/plan.ts";
 import type { Environment } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
-import { ifPresent } from "../platform/fs.ts";
+import { exists, ifPresent } from "../platform/fs.ts";
 import { resolve } from "../platform/path.ts";
 import { findProgram } from "../platform/process.ts";
 import { helperEnvironment } from "../platform/process_tree.ts";
@@ -18,6 +18,14 @@ export function realWorkdir(path: string): string {
   const real = ifPresent(() => Deno.realPathSync(resolve(path)));
   if (real && Deno.statSync(real).isDirectory) return real;
   throw usageError(`the workdir ${path} is not a folder. Name one with --workdir.`);
+}
+
+/** A worker removes its clone after each turn. */
+export function requireClone({ repo }: Settings, workdir: string): void {
+  if (!repo || exists(workdir)) return;
+  throw usageError(
+    `this run worked in a clone. Its work is on its vernier/ branch in ${repo.url}.`,
+  );
 }
 
 export function requireActive(id: string, trust: unknown): void {

@@ -14,7 +14,7 @@ import { whoAmI } from "./answer.ts";
 import { isUnobserved, readTrail, trackAtWork } from "./earlier_work.ts";
 import { openRun } from "./open.ts";
 import { savePatch } from "./patch.ts";
-import { realWorkdir } from "./preflight.ts";
+import { realWorkdir, requireClone } from "./preflight.ts";
 import { recover } from "./recover.ts";
 import type { Run } from "./run.ts";
 
@@ -95,7 +95,9 @@ function observerIn(run: Run, workdir: string | undefined, goesOn: boolean): Pro
       `${run.id} works in ${tree.setup.dir}, a worktree that is not here. Start a new run.`,
     );
   }
-  const real = realWorkdir(workdir ?? workspaces.dirOf(state.main));
+  const folder = workdir ?? workspaces.dirOf(state.main);
+  requireClone(state.settings, folder);
+  const real = realWorkdir(folder);
   if (workdir !== undefined && real !== state.settings.workdir) {
     // A move is on record before the observer could refuse it.
     if (state.settings.observer === "git" && !findRepository(real)) {

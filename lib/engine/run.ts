@@ -134,11 +134,6 @@ export class Run implements RunParts, AsyncDisposable {
     });
   }
 
-  /** Rejects with `lease_held` after a takeover. Call it last before writing to the work tree. */
-  confirmLease(): Promise<void> {
-    return this.claim.append([]);
-  }
-
   slotOf(track: Track): Slot {
     const { started } = track.visit.slot;
     if (!started) return slotOf(this.id, track);

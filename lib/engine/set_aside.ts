@@ -56,7 +56,7 @@ export async function setAside(run: Run, lane: Track): Promise<void> {
     const key = run.slotOf(lane).key.slice(0, 6);
     const name = `${stepOf(run.state.main).path}-item-${lane.item! + 1}-${key}.patch`;
     evidence.push(...await savePatch(run, observer, lane.origin, failed, name));
-    await run.confirmLease();
+    await run.claim.confirm();
     left = (await observer.content!.restore(current!, lane.origin)).map(({ path }) => path);
     snapshot = await observer.snapshot(lane.origin);
   }

@@ -34,6 +34,8 @@ export interface WiringOptions extends Pick<Host, "sandbox" | "onNote"> {
   readonly previous?: Settings;
   /** The checkout is not trusted, and this stands in for it. */
   readonly base?: Base;
+  /** The config's skills, if they have been looked for already. */
+  readonly inventory?: Inventory;
 }
 
 export interface StepWiring {
@@ -80,7 +82,7 @@ export async function wire(plan: Plan, options: WiringOptions): Promise<Wiring> 
   }
   const known = { ...configExecutors(options), ...previous?.executors };
   const settings: Wiring["settings"] = { bindings: {}, executors: {}, skills: {} };
-  let inventory: Inventory | undefined;
+  let { inventory } = options;
 
   const steps: StepWiring[] = [];
   for (const task of tasks) {

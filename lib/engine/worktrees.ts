@@ -91,7 +91,7 @@ export async function commitStep(run: Run, track: Track): Promise<string[]> {
   const { worktree } = track.tree!.setup!;
   const { taken, left } = await workOf(track);
   const message = `${nameOf(track)}\n\nRun: ${run.id}\nIteration: ${track.iteration}\n`;
-  await run.confirmLease();
+  await run.claim.confirm();
   await commit(worktree, taken, message);
   const kept = track.tree === run.state.main.tree
     ? left.filter((path) => exists(join(worktree.top, path)))
@@ -111,7 +111,7 @@ async function merge(run: Run, checkout: Repository, group: Track, lane: Track):
   );
   if (clashes.length > 0) return clashes;
   // A driver that was frozen meanwhile must not write into its successor's work tree.
-  const conflicts = await mergeInto(checkout, worktree, () => run.confirmLease());
+  const conflicts = await mergeInto(checkout, worktree, () => run.claim.confirm());
   if (conflicts.length === 0) {
     for (const path of left) await replace(join(worktree.top, path), join(checkout.top, path));
   }

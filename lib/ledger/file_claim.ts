@@ -88,6 +88,10 @@ export class FileClaim implements Claim {
     this.#stamp = stampOf(this.journal);
   }
 
+  confirm(): Promise<void> {
+    return Promise.try(() => this.#lease.confirm());
+  }
+
   pin(path: string, text: string): Promise<void> {
     this.#pinned.set(path, text);
     this.#putPinnedInPlace(path, text);

@@ -5,6 +5,7 @@ import { exists, ifPresent, makeFolder, namesIn, syncFolder } from "../platform/
 import { LOG_START, type LogEnd, type LogPosition, readLog } from "../platform/log.ts";
 import { isInside, join, relative, resolve } from "../platform/path.ts";
 import { prepareRoot } from "./root.ts";
+import { IdTaken } from "./run_id.ts";
 import { FileLog, type LogVisitor, type SharedLog } from "./shared_log.ts";
 import type { Digests } from "./skim.ts";
 import { skimAll, skimNewest } from "./skim_files.ts";
@@ -94,6 +95,11 @@ export class FileStore implements Store {
     }
     prepareRoot(root);
     const location = at(root, runId);
+    // A copy that crashed leaves a folder with an empty journal, which is no run yet.
+    const hasEntries = ifPresent(() => Deno.statSync(location.journal))?.size;
+    if (hasEntries || (exists(location.dir) && driverIn(location.dir)?.alive)) {
+      throw new IdTaken(runId);
+    }
     const isFirst = !exists(`${root}/runs`);
     makeFolder(location.dir);
     syncFolder(`${root}/runs`);

@@ -2,9 +2,10 @@
 
 import { readEnv } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
-import { exists, ifPresent, makeFolder, PRIVATE_FILE } from "../platform/fs.ts";
+import { exists, ifPresent, makeFolder, namesIn, PRIVATE_FILE } from "../platform/fs.ts";
+import { sha256 } from "../platform/hash.ts";
 import { findRepository } from "../platform/repository.ts";
-import { join, relative, resolve } from "../platform/path.ts";
+import { dirname, join, relative, resolve } from "../platform/path.ts";
 
 export function defaultRoot(): string {
   return resolve(readEnv("VERNIER_HOME") ?? ".vernier");
@@ -34,6 +35,22 @@ export function prepareRoot(root: string): void {
     // A runner may grant the root and nothing else; the ledger is just as safe there.
     if (!isUnwritable(error) && !(error instanceof Deno.errors.NotCapable)) throw error;
   }
+}
+
+/** Notes that a database's runs keep their snapshots in this root. */
+export function noteDatabase(root: string, location: string): void {
+  const note = join(root, "databases", noteName(location));
+  if (exists(note)) return;
+  makeFolder(dirname(note));
+  Deno.writeTextFileSync(note, `${location}\n`, { mode: PRIVATE_FILE });
+}
+
+export function hasOtherDatabase(root: string, location: string): boolean {
+  return namesIn(join(root, "databases")).some((name) => name !== noteName(location));
+}
+
+function noteName(location: string): string {
+  return sha256(location).slice(0, 16);
 }
 
 function makeSnapshotStore(store: string): void {

@@ -1,8 +1,15 @@
 /** Run ids: how they are made, and how a person may shorten them. */
 
-import { unknownName, usageError } from "../platform/errors.ts";
+import { unknownName, usageError, VernierError } from "../platform/errors.ts";
 import { randomHex } from "../platform/hash.ts";
 import type { Store } from "./store.ts";
+
+/** Of a few thousand runs in one second, two are likely to draw the same id. Nothing was stored. */
+export class IdTaken extends VernierError {
+  constructor(runId: string) {
+    super("lease_held", `there is a run ${runId} already.`);
+  }
+}
 
 export function newRunId(loopId: string): string {
   const time = new Date().toISOString().replace(/\D/g, "").slice(0, 14);

@@ -53,7 +53,9 @@ export interface Store extends AsyncDisposable {
   readEvidence(runId: string, path: string): Promise<ReadableStream<Uint8Array> | undefined>;
   /** Who holds the run's lease, or held it and never let go. */
   driverOf(runId: string): Promise<Driver | undefined>;
-  /** Makes an empty run and takes its lease. `root` is the loop's own ledger root. */
+  /** Whether a submitted run is in a worker's hands, or will be with no word from a person. */
+  isDue?(runId: string): Promise<boolean>;
+  /** Makes an empty run and takes its lease, or rejects with `IdTaken`. `root` is the loop's own. */
   create(runId: string, root?: string): Promise<Claim>;
   /** Takes the lease of a run, or rejects with `lease_held`. */
   claim(runId: string): Promise<Claim>;
@@ -77,6 +79,8 @@ export interface Claim extends RunLocation, AsyncDisposable {
   readonly forWorkers?: boolean;
   /** Stores entries durably. It rejects with `lease_held` unless the lease is still held. */
   append(entries: readonly Entry[]): Promise<void>;
+  /** Rejects with `lease_held` after a takeover. Call it last before an effect. */
+  confirm(): Promise<void>;
   /** Stores a file of the run durably, and guards it from then on. */
   pin(path: string, text: string): Promise<void>;
   /** Makes files that were written under `dir` readable wherever the store is. */

@@ -3,6 +3,7 @@
 import { FileStore } from "../ledger/file_store.ts";
 import type { Claim } from "../ledger/store.ts";
 import { exists, makeFolder } from "../platform/fs.ts";
+import { overriding } from "../platform/overriding.ts";
 import { dirname, join } from "../platform/path.ts";
 import { copyInto } from "./files.ts";
 
@@ -42,20 +43,14 @@ export class CellStore extends FileStore {
     if (detour === undefined || !exists(detour)) return claim;
     const dir = join(detour, "run");
     makeFolder(dir);
-    const { journal, root, lost, notes } = claim;
-    return {
-      ...{ dir, journal, root, lost, notes },
-      append: (entries) => claim.append(entries),
-      pin: (path, text) => claim.pin(path, text),
-      audit: () => claim.audit(),
-      beatFromWorker: () => claim.beatFromWorker(),
-      [Symbol.asyncDispose]: () => claim[Symbol.asyncDispose](),
+    return overriding(claim, {
+      dir,
       async keep(paths) {
         const written = paths.filter((path) => exists(join(dir, path)));
         for (const [folder, some] of Map.groupBy(written, (path) => dirname(path))) {
           await copyInto(join(claim.dir, folder), some.map((path) => join(dir, path)));
         }
       },
-    };
+    });
   }
 }

@@ -105,7 +105,6 @@ export class PostgresClaim implements Claim {
     return Math.min(this.#parts.ttlMs / 4, 2000);
   }
 
-  /** Rejects with `lease_held` unless this is still the run's driver. */
   confirm(): Promise<void> {
     return this.#write(this.#beat);
   }

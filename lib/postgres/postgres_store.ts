@@ -2,7 +2,8 @@
 
 import { type Driver, leaseHeld, leaseTtlMs } from "../lease/lease.ts";
 import { saveEvidence } from "../ledger/evidence.ts";
-import { defaultRoot, prepareRoot } from "../ledger/root.ts";
+import { defaultRoot, noteDatabase, prepareRoot } from "../ledger/root.ts";
+import { IdTaken } from "../ledger/run_id.ts";
 import type { LogVisitor, SharedLog } from "../ledger/shared_log.ts";
 import { Skimmer } from "../ledger/skim.ts";
 import type { EvidenceFile, RunFilter, RunLocation, Store } from "../ledger/store.ts";
@@ -30,6 +31,9 @@ const CREATE = {
     VALUES ($1, $2, $3, $4, $5 * interval '1 ms', now(), $6)
     ON CONFLICT DO NOTHING RETURNING id`,
 };
+const IS_TAKEN = `
+  SELECT FROM vernier.runs
+  WHERE id = $1 AND (lines > 0 OR (vernier.is_held(runs) AND holder <> $2))`;
 const NEW_RUN = {
   taken: true,
   lines: 0,
@@ -143,7 +147,6 @@ export class PostgresStore implements Store {
     return row && { ...row, heartbeatAt: row.heartbeatAt.toISOString() };
   }
 
-  /** Whether a submitted run is in a worker's hands, or will be with no word from a person. */
   async isDue(runId: string): Promise<boolean> {
     const sql = "SELECT FROM vernier.runs WHERE id = $1 AND due_at IS NOT NULL";
     return (await this.database.query(sql, [runId])).length > 0;
@@ -153,8 +156,10 @@ export class PostgresStore implements Store {
     this.#prepare(root);
     const token = crypto.randomUUID();
     const made = await this.database.query(CREATE, [runId, ...this.#lease(token), root]);
-    if (made.length === 0) return await this.claim(runId, token);
-    return await this.hold({ ...NEW_RUN, id: runId, root }, token, false);
+    if (made.length > 0) return await this.hold({ ...NEW_RUN, id: runId, root }, token, false);
+    // A row with no entries is from this very statement, sent twice, or from a copy that crashed.
+    if ((await this.database.query(IS_TAKEN, [runId, token])).length > 0) throw new IdTaken(runId);
+    return await this.claim(runId, token);
   }
 
   /** As `create`, for a run that workers will drive. With no `root`, each uses its own. */
@@ -273,6 +278,7 @@ export class PostgresStore implements Store {
   #prepare(root: string): void {
     if (this.#roots.has(root) && isHere(root)) return;
     prepareRoot(root);
+    noteDatabase(root, this.location);
     this.#roots.set(root, Deno.realPathSync(root));
   }
 }

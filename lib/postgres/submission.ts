@@ -1,6 +1,7 @@
 /** A run for workers, stored whole by one commit. It needs no lease, as none can see it before. */
 
 import type { Entry } from "../ledger/entries.ts";
+import { IdTaken } from "../ledger/run_id.ts";
 import { Skimmer } from "../ledger/skim.ts";
 import type { Claim, RunLocation } from "../ledger/store.ts";
 import { toLines } from "../platform/log.ts";
@@ -45,9 +46,6 @@ const SUBMIT = {
 };
 const ADD_PART = "INSERT INTO vernier.evidence VALUES ($1, $2, $3, $4, false, $5)";
 const IS_OURS = "SELECT FROM vernier.runs WHERE id = $1 AND submission = $2";
-
-/** Another run has this id, and nothing was stored. */
-export class IdTaken extends Error {}
 
 export function submitter(query: Query): Batches<NewRun> {
   return new Batches(query, SUBMIT);
@@ -104,9 +102,11 @@ export class Submission implements Claim {
       return;
     }
     if ((await this.#database.query(IS_OURS, [run.id, run.token])).length === 0) {
-      throw new IdTaken();
+      throw new IdTaken(run.id);
     }
   }
+
+  async confirm(): Promise<void> {}
 
   audit(): Promise<string[]> {
     return Promise.resolve([]);

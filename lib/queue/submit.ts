@@ -18,12 +18,11 @@ import { branchesOut } from "../loop/plan.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { usageError, VernierError } from "../platform/errors.ts";
 import { LOG_START } from "../platform/log.ts";
+import { overriding } from "../platform/overriding.ts";
 import { resolve } from "../platform/path.ts";
 import { findRepository } from "../platform/repository.ts";
 import { sleep } from "../platform/time.ts";
 import type { PostgresStore } from "../postgres/postgres_store.ts";
-import { IdTaken } from "../postgres/submission.ts";
-import { overriding } from "./overriding.ts";
 
 export interface SubmitOptions extends Omit<CreateOptions, "queued"> {
   /** Without it, all workers must share the workdir. */
@@ -50,15 +49,8 @@ export async function submitRun(
     create: (runId, root = `${workdir}/.vernier`) =>
       Promise.resolve(store.submission(runId, repo ? null : root)),
   });
-  while (true) {
-    try {
-      await using run = await createRun(submitting, loop, { ...options, workdir, queued });
-      return run.id;
-    } catch (error) {
-      // Of a few thousand runs in one second, two are likely to draw the same id.
-      if (!(error instanceof IdTaken)) throw error;
-    }
-  }
+  await using run = await createRun(submitting, loop, { ...options, workdir, queued });
+  return run.id;
 }
 
 /** Only one work tree travels. */

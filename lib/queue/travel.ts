@@ -13,10 +13,10 @@ import { type RunState, tracksOf } from "../loop/state.ts";
 import { removeIfPresent } from "../platform/fs.ts";
 import { GitFailed } from "../platform/git.ts";
 import { parseObject } from "../platform/lines.ts";
+import { overriding } from "../platform/overriding.ts";
 import { basename, dirname } from "../platform/path.ts";
 import { sleep } from "../platform/time.ts";
 import type { PostgresClaim } from "../postgres/postgres_claim.ts";
-import { overriding } from "./overriding.ts";
 import { RunRepository } from "./run_repository.ts";
 
 export interface TravelOptions {

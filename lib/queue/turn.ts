@@ -11,11 +11,11 @@ import type { RunSummary } from "../ledger/summary.ts";
 import { escalation } from "../loop/policy.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { messageOf } from "../platform/errors.ts";
+import { overriding } from "../platform/overriding.ts";
 import { Secrets } from "../platform/secrets.ts";
 import { Unreachable } from "../postgres/database.ts";
 import type { Grant, PostgresClaim, Schedule } from "../postgres/postgres_claim.ts";
 import type { PostgresStore } from "../postgres/postgres_store.ts";
-import { overriding } from "./overriding.ts";
 
 export interface TurnOptions {
   /** What this worker drives every run with. */

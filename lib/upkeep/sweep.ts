@@ -3,7 +3,7 @@
 import { SnapshotLost } from "../effects/observer.ts";
 import { sweepSnapshots } from "../effects/store_upkeep.ts";
 import { isDatabase } from "../ledger/location.ts";
-import { snapshotStore } from "../ledger/root.ts";
+import { hasOtherDatabase, snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
 import { exists, ifPresent, namesIn, removeIfPresent } from "../platform/fs.ts";
 import { GitFailed } from "../platform/git.ts";
@@ -46,8 +46,8 @@ function freeBases(bases: string, notes: string[]): number {
 }
 
 async function freeSnapshots(store: Store, root: string, notes: string[]): Promise<number> {
-  const theirs = `${root}/${isDatabase(store.location) ? "runs" : "evidence"}`;
-  if (namesIn(theirs).length > 0) {
+  const theirs = await othersRunsIn(store, root);
+  if (theirs) {
     notes.push(`The snapshots in ${root} stay, as another store has runs in ${theirs}.`);
     return 0;
   }
@@ -59,6 +59,16 @@ async function freeSnapshots(store: Store, root: string, notes: string[]): Promi
     notes.push(`The snapshots in ${root} stay: ${error.message} See vernier verify.`);
   }
   return Math.max(0, before - sizeOf(snapshotStore(root)));
+}
+
+/** The folder in which another store has runs, whose snapshots lie in this root too. */
+async function othersRunsIn(store: Store, root: string): Promise<string | undefined> {
+  const [runs, evidence] = [`${root}/runs`, `${root}/evidence`];
+  if (!isDatabase(store.location)) return namesIn(evidence).length > 0 ? evidence : undefined;
+  if (namesIn(runs).length > 0) return runs;
+  // With one database, a folder that it does not know is of a run that another machine pruned.
+  const strangers = new Set(namesIn(evidence)).difference(new Set(await store.runIds("")));
+  return strangers.size > 0 && hasOtherDatabase(root, store.location) ? evidence : undefined;
 }
 
 /**

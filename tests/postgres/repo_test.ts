@@ -53,6 +53,9 @@ testWithCluster("Files that travel by git", async (cluster, context) => {
     assertHas(await team.vernier(["show", team.runId]), {
       stdout: /^Run .* in a clone of \S+remote\.git at main\n/,
     });
+    for (const command of ["diff", "restore"]) {
+      assertHas(await team.json([command, team.runId], 2), { error: /branch in \S+remote\.git/ });
+    }
     assertHas(await team.json(["verify"]), { notes: [{ message: /snapshots in \S+remote\.git/ }] });
   });
 

@@ -23,6 +23,8 @@ testWithCluster("Workers", async (cluster, context) => {
     assert.match((await submit("a")).stdout, /^test-\d+-\w+\n$/);
     await submit("b");
     assert.deepEqual(tally(team), []);
+    assert.match((await team.vernier(["show", "latest"])).stdout, /is queued\n$/);
+    assert.match((await team.vernier(["runs"])).stdout, /running \(queued\)/);
     const waiting = submit("c", "--wait", "--json");
     await until(async () => (await team.json(["runs"])).length === 3);
     assertHas(await team.drain(), { done: 3 });

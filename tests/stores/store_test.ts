@@ -1,5 +1,6 @@
 import { isDatabase } from "../../lib/ledger/location.ts";
-import { openStore } from "../../lib/stores/open_store.ts";
+import { IdTaken } from "../../lib/ledger/run_id.ts";
+import { defineLoop, openStore, runLoop } from "../../lib/mod.ts";
 import { assert, assertHas } from "../support/assert.ts";
 import { overBothStores } from "./both.ts";
 
@@ -21,6 +22,26 @@ async function linesOf(store, runId, from) {
 }
 
 overBothStores("A store", {
+  async "gives a run whose id is taken another, and leaves the first as it was"(location, scratch) {
+    await using store = await openStore(location);
+    const ledger = isDatabase(location) ? { root: `${scratch}/local` } : undefined;
+    const loop = await defineLoop({ id: "twin", ledger, steps: [{ id: "a", set: {} }] });
+    const create = store.create.bind(store);
+    let taken;
+    // Another run draws the same id, and is there first.
+    store.create = async (runId, root) => {
+      if (taken === undefined) {
+        await using claim = await create(taken = runId, root);
+        await assert.rejects(create(runId, root), IdTaken);
+        await claim.append([meta(runId)]);
+      }
+      return await create(runId, root);
+    };
+    const { runId, status } = await runLoop(store, loop, { workdir: scratch });
+    assert.ok(status === "done" && runId !== taken);
+    assert.equal((await linesOf(store, taken)).lines.length, 1);
+  },
+
   async "gives back each line as it was appended, from any place read before"(location, scratch) {
     await using store = await openStore(location);
     await using claim = await create(store, scratch, "a");

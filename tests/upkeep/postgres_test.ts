@@ -30,6 +30,11 @@ testWithCluster(
     assertHas(await project.json(["verify", ...shared], 1), { damage: [{ message: /altered/ }] });
     project.sh("rm -r .vernier; mv ../moved .vernier");
 
+    const second = ["--store", await cluster.database()];
+    await project.json(["run", "loop.json", ...second]);
+    assertHas(await prune(...second), { runs: [{}], notes: [/another store/] });
+    assertHas(await project.json(["verify", ...shared]), { checked: { snapshots: 2 }, notes: [] });
+
     const { runs, snapshotBytes } = await prune(...shared);
     assert.ok(runs.length === 1 && snapshotBytes > 200_000);
     assert.deepEqual(await project.json(["runs", ...shared]), []);
