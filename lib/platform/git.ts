@@ -3,7 +3,7 @@
 import { type Environment, readEnvironment } from "./env.ts";
 import { VernierError } from "./errors.ts";
 import { concatBytes } from "./lines.ts";
-import { capture, type Captured, type ProcessOptions, startProcess } from "./process.ts";
+import { ask, capture, type Captured, type ProcessOptions, startProcess } from "./process.ts";
 import { oneLine } from "./text.ts";
 
 /**
@@ -53,6 +53,9 @@ const OBEY_NOTHING = {
   LC_ALL: "C",
 };
 
+/** What each observation runs. None of these writes or connects. */
+const READERS = new Set(["ls-files", "diff-files", "check-ignore"]);
+
 function invocation(place: GitPlace, args: readonly string[], options: GitOptions): ProcessOptions {
   const settings = Object.entries({ ...RUN_NOTHING, ...options.config })
     .flatMap(([key, value]) => ["-c", `${key}=${value}`]);
@@ -84,7 +87,7 @@ export async function git(
   args: readonly string[],
   options: GitOptions = {},
 ): Promise<Captured> {
-  const result = await capture(invocation(place, args, options));
+  const result = await (READERS.has(args[0]!) ? ask : capture)(invocation(place, args, options));
   if (result.code === 0 || result.code === options.answers) return result;
   throw new GitFailed(args, result.code, result.stderr);
 }

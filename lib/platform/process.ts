@@ -25,6 +25,10 @@ export class ProgramNotFound extends VernierError {
 
 /** Starts a child in a session of its own, so that Ctrl-C reaches vernier alone. */
 export function startProcess(options: ProcessOptions): Deno.ChildProcess {
+  return spawn(options, true);
+}
+
+function spawn(options: ProcessOptions, detached: boolean): Deno.ChildProcess {
   const { argv: [program = "", ...args], cwd, env = readEnvironment(), stdin } = options;
   const path = findProgram(program, env, cwd);
   if (path === undefined) throw new ProgramNotFound(program);
@@ -33,7 +37,7 @@ export function startProcess(options: ProcessOptions): Deno.ChildProcess {
     cwd,
     env: { ...env },
     clearEnv: true,
-    detached: true,
+    detached,
     stdin: stdin === undefined ? "null" : "piped",
     stdout: options.output ?? "piped",
     stderr: options.output ?? "piped",
@@ -63,8 +67,21 @@ export interface Captured {
 }
 
 /** Runs one of vernier's own helpers, such as git, to its end. */
-export async function capture(options: ProcessOptions): Promise<Captured> {
-  const child = startProcess(options);
+export function capture(options: ProcessOptions): Promise<Captured> {
+  return outputOf(startProcess(options));
+}
+
+/**
+ * As `capture`, for a helper that changes nothing. It starts in a third of the time without a
+ * session of its own, and is run again if a signal that was meant for vernier ends it.
+ */
+export async function ask(options: ProcessOptions): Promise<Captured> {
+  const answer = await outputOf(spawn(options, false));
+  // Some catch the signal, and exit with its number. 1 is an answer: nothing matched.
+  return answer.code > 1 ? await capture(options) : answer;
+}
+
+async function outputOf(child: Deno.ChildProcess): Promise<Captured> {
   const [{ code }, stdout, stderr] = await Promise.all([
     child.status,
     Array.fromAsync(child.stdout).then(concatBytes),

@@ -7,7 +7,7 @@
 import { type Environment, IGNORED_VARIABLE, readEnv } from "./env.ts";
 import { VernierError } from "./errors.ts";
 import { randomHex } from "./hash.ts";
-import { capture } from "./process.ts";
+import { ask, capture } from "./process.ts";
 import { sleep } from "./time.ts";
 
 /** A process is known by its pid and its start time, as a pid alone is reused. */
@@ -188,7 +188,7 @@ function withEnvironments(pids: readonly number[], env?: Environment): Promise<s
 }
 
 async function ps(args: readonly string[], env = helperEnvironment()): Promise<string[]> {
-  return (await capture({ argv: ["ps", ...args], env })).text().split("\n");
+  return (await ask({ argv: ["ps", ...args], env })).text().split("\n");
 }
 
 /** Uses the program `kill`, because a scoped `--allow-run` forbids `Deno.kill`. */

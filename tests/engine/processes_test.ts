@@ -13,7 +13,7 @@ import {
   startUntilGate,
   tally,
 } from "../support/loops.ts";
-import { testWith, until, VERNIER } from "../support/project.ts";
+import { findOnPath, testWith, until, VERNIER } from "../support/project.ts";
 
 /** Starts a grandchild in a new session that ignores SIGTERM and holds the pipes. */
 const STUBBORN =
@@ -69,6 +69,26 @@ for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]
       assertHas(await project.json(["resume", "latest"]), { status: "done", attempt: 1 });
       assert.deepEqual(tally(project), ["a", "b", "b"]);
       assertHas(entries(project, "external"), [{ changed: ["mine.txt"] }]);
+    },
+  );
+}
+
+for (const program of ["git", "ps"]) {
+  testWith(
+    ["setsid"],
+    `a terminal's Ctrl-C that finds ${program} at work is a clean pause`,
+    async () => {
+      await using project = projectWith([counted("a", "touch ../armed"), counted("b")]);
+      project.sh(`rm ../bin/${program}`);
+      project.write({
+        [`../bin/${program}`]: `#!/bin/sh
+        ! rm ${project.base}/armed 2>/dev/null || kill -INT 0
+        exec ${findOnPath(program)} "$@"`,
+      });
+      const driver = project.spawn([findOnPath("setsid"), "-w", ...VERNIER, "run", "loop.json"]);
+      assertHas(await driver.done, { code: 130, stderr: /vernier resume test-/ });
+      assertHas(await project.json(["resume", "latest"]), { status: "done" });
+      assert.deepEqual(tally(project), ["a", "b"]);
     },
   );
 }
