@@ -20,7 +20,7 @@ const CLOCK = new RegExp(
     `(?:(?<weekday>${WEEKDAYS.join("|")})[a-z]*,? (?:at )?)?` +
     String.raw`(?:(?<month>${MONTHS.join("|")})[a-z]* (?<day>\d\d?)(?:st|nd|rd|th)?,? ` +
     String.raw`(?:(?<year>\d{4}),? )?(?:at )?)?` +
-    String.raw`(?<hour>\d\d?)(?=:\d\d|\s?[ap]m)(?::(?<minute>\d\d))?\s?(?<half>[ap]m)?` +
+    String.raw`(?<hour>\d\d?)(?=:\d\d|\s?[ap]m)(?::(?<minute>\d\d))?(?:\s?(?<half>[ap]m))?` +
     String.raw`(?: \((?<zone>[\w/+-]+)\))?`,
   "i",
 );

@@ -155,3 +155,31 @@ for (
     );
   });
 }
+
+Deno.test("a reset time within a day is read back from the clock of any zone", async () => {
+  const zones = fc.constantFrom("UTC", "Asia/Kolkata", "Asia/Tokyo", "Pacific/Honolulu");
+  const minutes = (most) => fc.integer({ min: 1, max: most }).map((count) => count * 60_000);
+  await fc.assert(
+    fc.property(minutes(600_000), minutes(23 * 60), zones, (since, wait, timeZone) => {
+      const now = Date.UTC(2026, 0, 1) + since;
+      const say = (options) =>
+        new Date(now + wait).toLocaleString("en-US", {
+          timeZone,
+          hour: "numeric",
+          minute: "2-digit",
+          ...options,
+        });
+      const ways = [{}, { hourCycle: "h23" }, { weekday: "long" }, {
+        month: "short",
+        day: "numeric",
+      }];
+      for (const options of ways) {
+        assert.equal(
+          resetTimeIn(`Limit hit, resets ${say(options)} (${timeZone})`, now),
+          now + wait,
+        );
+      }
+    }),
+    { seed: 20260124, numRuns: 100 },
+  );
+});

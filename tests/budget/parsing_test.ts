@@ -13,7 +13,7 @@ const notes = fc.array(
   fc.oneof(anyText, fc.constantFrom("```", "```sh", "run=x", "# A", "$&", "", "---")),
 ).map((lines) => `Notes.\n${lines.join("\n")}\n`);
 
-Deno.test("an amount reads as its value however it is written, or is refused by name", () => {
+Deno.test("an amount reads as its value however it is written, or is refused by name", async () => {
   const property = fc.property(fc.nat(1e9), anyText, (amount, junk) => {
     for (const text of [`${amount}`, `${amount / 1e3}k`, `${(amount / 1e6).toFixed(6)}M`]) {
       assert.equal(parseTokens("cap", text), amount);
@@ -24,10 +24,10 @@ Deno.test("an amount reads as its value however it is written, or is refused by 
       assert.throws(() => parse("cap", `-${amount}`), /--cap takes/);
     }
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-Deno.test("a block gives its state back from among any notes, which stay as they were", () => {
+Deno.test("a block gives its state back from among any notes, which stay as they were", async () => {
   const property = fc.property(notes, notes, anyText, fc.boolean(), (above, below, note, crlf) => {
     const saved = (text) => crlf ? text.replace(/(?<!\r)\n/g, "\r\n") : text;
     const state = { ...emptyState("b"), revision: 2, notes: new Map([[0, note]]) };
@@ -37,7 +37,7 @@ Deno.test("a block gives its state back from among any notes, which stay as they
     assert.deepEqual([fromSnapshot(block.snapshot()), more], [state, []]);
     assert.equal(withoutBlocks(text), saved(`${above}\n${below}`));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 Deno.test("a block that has lost its last fence takes no notes with it", () => {
@@ -46,7 +46,7 @@ Deno.test("a block that has lost its last fence takes no notes with it", () => {
   assert.equal(withBlock(block.replace(/```\n$/, "") + below, state, "x"), block + below);
 });
 
-Deno.test("a section is found under each way of writing its heading", () => {
+Deno.test("a section is found under each way of writing its heading", async () => {
   const body = fc.subarray(["Keep x.", "### Why\n理由", "```sh\n# comment\n```", "- a\n- b"]);
   const style = fc.constantFrom(
     (title) => `## ${title}`,
@@ -59,6 +59,6 @@ Deno.test("a section is found under each way of writing its heading", () => {
     assert.equal(sectionOf(text.replaceAll("\n", end), "Decisions"), parts.join("\n\n"));
     assert.equal(sectionOf(text, "Reviews"), undefined);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   assert.equal(sectionOf("## Decisions\nA\n---\nB\n## Next", "Decisions"), "A\n---\nB");
 });
