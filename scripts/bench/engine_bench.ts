@@ -2,7 +2,14 @@
 
 import { defineLoop, openStore, runLoop } from "../../lib/mod.ts";
 import { join } from "../../lib/platform/path.ts";
-import { type Bench, type Figure, type Invocation, underMegabytes, within } from "./harness.ts";
+import {
+  type Bench,
+  beside,
+  type Figure,
+  type Invocation,
+  underMegabytes,
+  within,
+} from "./harness.ts";
 
 const EMPTY = "an empty Deno script";
 
@@ -122,15 +129,20 @@ async function* manyRuns(bench: Bench): AsyncIterable<Figure> {
     join(root, "runs"),
   );
   const env = { VERNIER_HOME: root };
-  const [floor, stats, runs] = await bench.time(
+  const [floor, scoped, stats, runs] = await bench.time(
     5,
     parseAll,
+    // Without every permission, Deno resolves each path that it opens.
+    { argv: parseAll.argv.map((word) => word === "-A" ? "--allow-read=/" : word) },
     bench.vernier(["stats", "--json"], { env }),
     bench.vernier(["runs", "--json"], { env }),
   );
   const size = `10,000 runs (${Math.round(text.length / 100)} MB)`;
-  yield within(`\`stats --json\`, ${size}`, stats, floor, 1, "a script that parses every line");
-  yield within(`\`runs --json\`, ${size}`, runs, floor, 1, "a script that parses every line");
+  const aside = `the script, with the executable's permissions, ${(scoped / floor).toFixed(2)}x`;
+  for (const [command, ms] of [["stats", stats], ["runs", runs]] as const) {
+    const operation = `\`${command} --json\`, ${size}`;
+    yield beside(aside, within(operation, ms, floor, 1, "a script that parses every line"));
+  }
 }
 
 async function* memory(bench: Bench): AsyncIterable<Figure> {

@@ -126,6 +126,11 @@ export function faster(
   };
 }
 
+/** Adds what bounds a figure, where that is not its baseline. */
+export function beside(bound: string, figure: Figure): Figure {
+  return { ...figure, measured: `${figure.measured}; ${bound}` };
+}
+
 export function underMegabytes(operation: string, megabytes: number, most: number): Figure {
   const measured = `${megabytes.toFixed(0)} MB`;
   return { operation, measured, target: `under ${most} MB`, met: megabytes < most };

@@ -5,7 +5,14 @@ import { exists, removeIfPresent } from "../../lib/platform/fs.ts";
 import { join } from "../../lib/platform/path.ts";
 import { sleep } from "../../lib/platform/time.ts";
 import { PROJECT } from "../build/bundle.ts";
-import { type Bench, faster, type Figure, type Invocation, underMegabytes } from "./harness.ts";
+import {
+  type Bench,
+  beside,
+  faster,
+  type Figure,
+  type Invocation,
+  underMegabytes,
+} from "./harness.ts";
 import { writeClaudeHome, writePiSessions } from "./usage_corpus.ts";
 
 const CCUSAGE_VERSION = "20.0.24";
@@ -69,8 +76,14 @@ async function* usageFigures(bench: Bench, shape: Shape, ccusage: string): Async
     bench.script(""),
   );
   const ceiling = peerMs / emptyMs;
-  yield beside(ceiling, faster(`usage, no cache, ${shape.name}`, freshMs, peerMs, 1.5, "ccusage"));
-  yield beside(ceiling, faster(`usage, cached, ${shape.name}`, cachedMs, peerMs, 8, "ccusage"));
+  yield belowCeiling(
+    ceiling,
+    faster(`usage, no cache, ${shape.name}`, freshMs, peerMs, 1.5, "ccusage"),
+  );
+  yield belowCeiling(
+    ceiling,
+    faster(`usage, cached, ${shape.name}`, cachedMs, peerMs, 8, "ccusage"),
+  );
   if (shape.bytes < 1e9) return;
   const prepare = (): void => removeIfPresent(join(env.HOME, ".cache/vernier/usage"));
   const megabytes = await bench.peakMegabytes({ ...cached, prepare });
@@ -88,15 +101,15 @@ async function* subagentFigures(bench: Bench, shape: Shape): AsyncIterable<Figur
     bench.script(""),
   );
   const figure = faster(`subagents, ${shape.name}`, ms, peerMs, 2.5, "parsing every line");
-  yield beside(peerMs / emptyMs, figure);
+  yield belowCeiling(peerMs / emptyMs, figure);
   if (shape.bytes < 1e9) return;
   const megabytes = await bench.peakMegabytes(ours);
   yield underMegabytes(`subagents, memory, ${shape.name}`, megabytes, MOST_MEGABYTES);
 }
 
 /** No program that Deno runs can do better than one that does nothing. */
-function beside(ceiling: number, figure: Figure): Figure {
-  return { ...figure, measured: `${figure.measured}; an empty script ${ceiling.toFixed(2)}x` };
+function belowCeiling(ceiling: number, figure: Figure): Figure {
+  return beside(`an empty script ${ceiling.toFixed(2)}x`, figure);
 }
 
 /** Answers the path of ccusage's native executable. */

@@ -1,7 +1,7 @@
 /** Prints, for the benchmark, the figures that take a real CLI. Arguments name agents to keep to. */
 
 import { totalTokens } from "../../lib/ledger/usage.ts";
-import { within } from "../../scripts/bench/harness.ts";
+import { beside, within } from "../../scripts/bench/harness.ts";
 import { lackOf, REAL_AGENTS, useAgent } from "../support/agents.ts";
 import { assert } from "../support/assert.ts";
 import { FakeModel } from "../support/fake_model.ts";
@@ -32,18 +32,23 @@ async function overhead(agent, project) {
   const step = (n) => ({ id: `s${n}`, executor: agent, prompt: "Go.", effects: { allow: ["*"] } });
   const loop = (length) => ({ id: "steps", steps: Array.from({ length }, (_, n) => step(n)) });
   project.write({ "../one.json": loop(1), "../more.json": loop(1 + FURTHER_STEPS) });
-  let [bare, one, more] = [Infinity, Infinity, Infinity];
+  let [bare, looks, one, more] = [Infinity, Infinity, Infinity, Infinity];
   for (let round = 0; round < (agent === "opencode" ? 2 : 5); round++) {
     let total = 0;
     for (let n = 0; n < FURTHER_STEPS; n++) {
       total += await timed(() => project.spawn(BARE[agent].split(" "), { stdin: "Go." }));
     }
     bare = Math.min(bare, total);
+    // The least that can tell what a step left running, and what it changed.
+    looks = Math.min(looks, await timed(() => project.spawn(["sh", "-c", "ps -A; git status"])));
     one = Math.min(one, await timed(() => project.start(["run", "../one.json"])));
     more = Math.min(more, await timed(() => project.start(["run", "../more.json"])));
   }
   const [stepMs, bareMs] = [(more - one) / FURTHER_STEPS, bare / FURTHER_STEPS];
-  return within(`a one-turn ${agent} step`, stepMs, bareMs, 1.1, "the CLI alone");
+  return beside(
+    `the CLI with one \`ps\` and one \`git status\` ${(1 + looks / bareMs).toFixed(2)}x`,
+    within(`a one-turn ${agent} step`, stepMs, bareMs, 1.1, "the CLI alone"),
+  );
 }
 
 /** How many more responses are served after the one that passes a token cap. */

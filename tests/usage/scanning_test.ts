@@ -24,6 +24,7 @@ const said = fc.array(
   ),
   { maxLength: 3 },
 ).map((parts) => parts.join(""));
+const LOOKALIKE = { list: [], stop_reason: null, usage: { input_tokens: 7 } };
 const count = fc.integer({ min: 0, max: 2 });
 const time = fc.nat(50).map(at);
 
@@ -40,7 +41,7 @@ const claudeMessage = fc.tuple(count, said, count, count, fc.constantFrom(null, 
     id: `msg_${id}`,
     role: "assistant",
     model: "sonnet",
-    content: [{ type: "tool_use", input: { text, usage: { input_tokens: 7 }, list: [] } }],
+    content: [{ type: "tool_use", input: { text, ...text.length % 4 === 1 && LOOKALIKE } }],
     stop_reason: stop,
     usage: {
       input_tokens: input,
