@@ -13,8 +13,6 @@ export interface Chunk {
 
 /** Latin-1 is twice as quick as UTF-8, but loading `Buffer` takes as long as this many bytes. */
 const BYTES_WORTH_BUFFER = 30e6;
-/** A chunk up to this size may go on using its bytes. A larger one is not worth holding twice. */
-export const MOST_SHARED_BYTES = 2 ** 20;
 
 export const NEWLINE = 10;
 
@@ -28,7 +26,7 @@ export function expectBytes(count: number): void {
 
 export function chunkOf(bytes: Uint8Array): Chunk {
   bytesSoFar += bytes.length;
-  if (bytesSoFar < BYTES_WORTH_BUFFER || bytes.length > MOST_SHARED_BYTES) {
+  if (bytesSoFar < BYTES_WORTH_BUFFER) {
     const size = bytes.lastIndexOf(NEWLINE) + 1;
     const text = decoder.decode(bytes.subarray(0, size));
     return { text, sizeOf: () => size, slice: (start, end) => text.slice(start, end) };

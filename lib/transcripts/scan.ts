@@ -1,7 +1,7 @@
 /** Finds the few lines that matter in a large JSON-lines file, and parses only those. */
 
 import { parseObject } from "../platform/lines.ts";
-import { type Chunk, chunkOf, MOST_SHARED_BYTES, NEWLINE } from "./chunk.ts";
+import { type Chunk, chunkOf, NEWLINE } from "./chunk.ts";
 import { DamagedEntry, type Entry } from "./reader.ts";
 import { resized } from "./resize.ts";
 import { holding, type Sieve } from "./sieve.ts";
@@ -45,32 +45,22 @@ export function scanLines(file: Deno.FsFile, options: ScanOptions): ScanEnd {
         buffer[0] = 0;
         [offset, held] = [offset + held - 1, 1];
       }
-      // A line that is searched again with each read is read in ever larger steps.
-      const room = held > MOST_SHARED_BYTES ? CHUNK_BYTES : Math.max(CHUNK_BYTES, held);
-      if (held + room > buffer.length) {
+      if (held + CHUNK_BYTES >= buffer.length) {
         buffer = new Uint8Array(resized(buffer.buffer, 2 * buffer.length));
       }
-      const count = file.readSync(buffer.subarray(held, held + room));
+      const count = file.readSync(buffer.subarray(held, held + CHUNK_BYTES));
       if (count === null) break;
       options.onProgress?.(count);
       held += count;
-      const isLong = held > MOST_SHARED_BYTES;
-      if (isLong && !buffer.subarray(held - count, held).includes(NEWLINE)) continue;
+      // A long line is not made into text until it is whole.
+      if (held > BUFFER_BYTES && !buffer.subarray(held - count, held).includes(NEWLINE)) continue;
       const chunk = chunkOf(buffer.subarray(0, held));
-      const drop = (characters: number): void => {
-        const size = chunk.sizeOf(characters);
-        buffer.copyWithin(0, size, held);
-        offset += size;
-        held -= size;
-      };
-      if (isLong) {
-        // A long line's bytes are freed before its text is parsed.
-        drop(chunk.text.length);
-        buffer = new Uint8Array(resized(buffer.buffer, held + BUFFER_BYTES));
-      }
       const visited = visitLines(chunk, options);
       if (!visited) return { offset, damaged, torn: false };
-      if (!isLong) drop(visited.characters);
+      const size = chunk.sizeOf(visited.characters);
+      buffer.copyWithin(0, size, held);
+      offset += size;
+      held -= size;
       damaged += visited.damaged;
     }
     if (held === 0) return { offset, damaged, torn: false };

@@ -1,7 +1,7 @@
 /** `usage` against ccusage, and `subagents` against a script that parses every line once. */
 
 import { TOKEN_COUNTERS } from "../../lib/ledger/usage.ts";
-import { exists, removeIfPresent } from "../../lib/platform/fs.ts";
+import { exists, namesIn, removeIfPresent } from "../../lib/platform/fs.ts";
 import { join } from "../../lib/platform/path.ts";
 import { sleep } from "../../lib/platform/time.ts";
 import { PROJECT } from "../build/bundle.ts";
@@ -49,6 +49,25 @@ export default async function* (bench: Bench): AsyncIterable<Figure> {
     yield* subagentFigures(bench, shape);
     removeIfPresent(bench.folder("corpus"));
   }
+  yield* longLines(bench);
+}
+
+/** A pasted image or a huge tool result is one line. */
+async function* longLines(bench: Bench): AsyncIterable<Figure> {
+  const env = { HOME: bench.folder("corpus") };
+  const project = `${env.HOME}/.claude/projects/-home-dev-app0`;
+  const content = "a line of output ✓\n".repeat(16e6 / 22);
+  const line = `${JSON.stringify({ message: { role: "user", content }, type: "user" })}\n`;
+  const usage = bench.vernier(["usage", "--no-cache"], { env });
+  writeClaudeHome(env.HOME, 1e9, 1);
+  Deno.writeTextFileSync(`${project}/${namesIn(project)[0]}`, line, { append: true });
+  const one = await bench.peakMegabytes(usage);
+  yield underMegabytes("usage, memory, 1 GB with a line of 16 MB", one, MOST_MEGABYTES);
+
+  removeIfPresent(`${project}/${namesIn(project)[0]}`);
+  for (let n = 0; n < 6; n++) Deno.writeTextFileSync(`${project}/${n}.jsonl`, line.repeat(10));
+  const all = await bench.peakMegabytes(usage);
+  yield underMegabytes("usage, memory, 1 GB in lines of 16 MB", all, MOST_MEGABYTES);
 }
 
 async function* usageFigures(bench: Bench, shape: Shape, ccusage: string): AsyncIterable<Figure> {
