@@ -280,9 +280,9 @@ export class OpenBudget implements RunBudget {
       remainingUsd: usd === Infinity ? undefined : usd,
       overspent: async (spend) => {
         const spent = known(this.#costOf(spend));
+        await this.#refresh();
         for (const ledger of this.#chain) {
           const news = ledger === this.#chain[0] ? spendSoFar : overrun;
-          await ledger.refresh();
           await changeIfAny(ledger, (state) => news(state, id, spent));
         }
         return !isZero(beyond(spent, allowance()));

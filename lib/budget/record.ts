@@ -6,9 +6,12 @@ import { sha256 } from "../platform/hash.ts";
 import { balanceOf } from "./balance.ts";
 import { type BudgetState, toSnapshot } from "./state.ts";
 
-/** It ends with its fields, so that one whose last fence was lost takes no notes with it. */
-const BLOCK =
-  /(?<=^\uFEFF?)```vernier-budget[ \t]*\r?\n((?:\s*\w+=[^\r\n]*(?:\r?\n|$))*)(?:\s*```[ \t]*(?:\r?\n|$))?/gm;
+const OPENING = /(?<=^\uFEFF?)```vernier-budget[ \t]*\r?\n/;
+/** Up to `state`, the last field, with any lines that people have added. */
+const BODY = /((?:(?:(?!```).*\r?\n)*?(?=state=))?(?:\s*\w+=[^\r\n]*(?:\r?\n|$))*)/;
+/** A block whose last fence was lost takes no notes with it, so a blank line ends the search. */
+const CLOSING = /(?:(?:\s*|(?:(?!```).+\r?\n)+)```[ \t]*(?:\r?\n|$))?/;
+const BLOCK = new RegExp(OPENING.source + BODY.source + CLOSING.source, "gm");
 
 export interface Block {
   readonly run: string;

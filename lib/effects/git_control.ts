@@ -65,6 +65,12 @@ export function broken(control: Control, cause: string): Control {
   return { ...control, files: rowsOf(new Map(control.files).set(BROKEN, cause)) };
 }
 
+/** Where there is no repository no ref has moved, but hooks and config will count once it is back. */
+export function withRefsOf(earlier: Control, { files }: Control): Control {
+  const head = new Map(earlier.files).get(HEAD)!;
+  return { ...earlier, files: rowsOf(new Map(files).set(HEAD, head)) };
+}
+
 /** The commit that is checked out, if there is one and plain files show it. */
 export function headCommit({ files, branches, branch }: Control): string | undefined {
   const named = branch === null ? new Map(files).get(HEAD) : new Map(branches).get(branch);

@@ -4,7 +4,7 @@ import type { Change } from "../effects/observer.ts";
 import { openObserver } from "../effects/open_observer.ts";
 import { readJournal, readMeta } from "../ledger/journal.ts";
 import type { Store } from "../ledger/store.ts";
-import { defineLoop } from "../loop/load.ts";
+import { planOfCopy } from "../loop/load.ts";
 import { readEnvironment } from "../platform/env.ts";
 import { unknownName, usageError } from "../platform/errors.ts";
 import { exists } from "../platform/fs.ts";
@@ -45,7 +45,7 @@ export async function diffRun(
   options: DiffOptions = {},
 ): Promise<RunDiff> {
   const meta = await readMeta(store, runId);
-  const { plan } = await defineLoop(JSON.parse(await readLoopCopy(store, runId, meta)));
+  const plan = await planOfCopy(JSON.parse(await readLoopCopy(store, runId, meta)));
   const steps = [...plan.steps, ...plan.tasks].map(({ path }) => path);
   if (options.step && !steps.includes(options.step)) {
     throw usageError(unknownName("step", options.step, steps));

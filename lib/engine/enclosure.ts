@@ -15,7 +15,7 @@ import { join } from "../platform/path.ts";
 import { findProgram, ProgramNotFound } from "../platform/process.ts";
 import { newTree } from "../platform/process_tree.ts";
 import { type Exit, supervise } from "../platform/supervise.ts";
-import { plural } from "../platform/text.ts";
+import { firstBytes, plural } from "../platform/text.ts";
 import { Countdown } from "../platform/time.ts";
 import { requireProgram, variablesFor } from "./confine.ts";
 import type { Worker } from "./executors.ts";
@@ -191,9 +191,7 @@ export class Enclosure implements Disposable {
     const prefix = (iteration > 1 ? `iter-${iteration}-` : "") +
       (attempt > 1 ? `retry-${attempt}-` : "");
     // A file's name has at most 255 bytes, and the execution's number tells steps apart.
-    const step = [...this.#task.path.replace("/", ".")].reduce((kept, character) =>
-      new TextEncoder().encode(kept + character).length <= 160 ? kept + character : kept
-    );
+    const step = firstBytes(this.#task.path.replace("/", "."), 160);
     return `${prefix}${step}-${this.#execution}-${name.replace(/[^\w.-]+/g, "_")}`;
   }
 

@@ -3,7 +3,7 @@
 import { type Entry, FORMAT_VERSION } from "../ledger/entries.ts";
 import { damagedJournal, readJournal, readMeta } from "../ledger/journal.ts";
 import type { Store } from "../ledger/store.ts";
-import { defineLoop } from "../loop/load.ts";
+import { planOfCopy } from "../loop/load.ts";
 import { usageError, VernierError } from "../platform/errors.ts";
 import { sha256 } from "../platform/hash.ts";
 import { LOOP_COPY, partsOf } from "./create.ts";
@@ -36,7 +36,7 @@ export async function openRun(
       `this run's loop or input holds the value of ${unmasked.missing.join(", ")}. Set that again.`,
     );
   }
-  const { plan } = await defineLoop(unmasked.value.definition);
+  const plan = await planOfCopy(unmasked.value.definition);
   const run = new Run({ ...parts, claim }, plan, { ...unmasked.value.meta, runId });
   await replayJournal(run);
   await claim.pin(LOOP_COPY, copy);

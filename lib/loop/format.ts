@@ -54,9 +54,11 @@ const check = z.strictObject({
   advisory: optional("Its result is recorded, and never fails the attempt", z.boolean()),
 });
 
-/** Either would match nothing, and so protect nothing. */
-const globs = z.array(filled.check(z.regex(
-  /^(?!\/|[^]*\\([\w.]|\*[*.]|\*?$))/,
+/** A backslash before a letter, `**`, `*.` or the end parts folders. Any other escapes. */
+const WINDOWS_SEPARATOR = /\\([\w.]|\*[*.]|\*?$)/;
+/** Either mistake would match nothing, and so protect nothing. */
+const globs = z.array(filled.check(z.refine(
+  (glob) => !glob.startsWith("/") && !WINDOWS_SEPARATOR.test(glob),
   'must be relative to the workdir, with / between folders, as in "src/**".',
 )));
 

@@ -30,6 +30,11 @@ export function defineLoop(definition: LoopDefinition, folder = "."): Promise<Lo
   return loopFrom(documentOf(definition, `loop ${definition?.id}`), folder);
 }
 
+/** A run's copy of its loop. It was checked when the run began, by the rules of that release. */
+export function planOfCopy(definition: LoopDefinition): Promise<Plan> {
+  return compile(definition, documentOf(definition, `loop ${definition.id}`));
+}
+
 async function loopFrom(document: Document, folder: string): Promise<Loop> {
   const definition = conform(document, LOOP_SCHEMA);
   if (definition.ledger) definition.ledger.root = resolve(folder, definition.ledger.root);

@@ -83,7 +83,9 @@ function listed(): Record<string, string> | undefined {
 }
 
 function named(): Record<string, string> {
-  const values = knownNames.map((name) => [name, readEnv(name)]);
+  const values = knownNames.map((
+    name,
+  ) => [name, denoAllows("env", name) ? Deno.env.get(name) : undefined]);
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));
 }
 

@@ -53,8 +53,8 @@ const OBEY_NOTHING = {
   LC_ALL: "C",
 };
 
-/** What each observation runs. None of these writes or connects. */
-const READERS = new Set(["ls-files", "diff-files", "check-ignore"]);
+/** What each observation runs. Neither writes nor connects. */
+const READERS = new Set(["ls-files", "diff-files"]);
 
 function invocation(place: GitPlace, args: readonly string[], options: GitOptions): ProcessOptions {
   const settings = Object.entries({ ...RUN_NOTHING, ...options.config })

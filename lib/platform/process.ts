@@ -77,8 +77,8 @@ export function capture(options: ProcessOptions): Promise<Captured> {
  */
 export async function ask(options: ProcessOptions): Promise<Captured> {
   const answer = await outputOf(spawn(options, false));
-  // Some catch the signal, and exit with its number. 1 is an answer: nothing matched.
-  return answer.code > 1 ? await capture(options) : answer;
+  // Some catch the signal, and exit as they would on any failure.
+  return answer.code === 0 ? answer : await capture(options);
 }
 
 async function outputOf(child: Deno.ChildProcess): Promise<Captured> {

@@ -21,6 +21,11 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !ABOUT_A_SECRET.test(name);
 }
 
+/** `MYSQL_PWD` is a password, and `ORIGINAL_PWD` a working directory. */
+function isFolder(name: string, value: string): boolean {
+  return /_PWD$/i.test(name) && value.startsWith("/");
+}
+
 /** Passes bytes on, holding back only those that may be the start of a secret. */
 export interface MaskedStream {
   push(chunk: Uint8Array): void;
@@ -36,7 +41,7 @@ export class Secrets {
   constructor(environment: Environment, more: Environment = {}) {
     const found = Object.entries(environment).map(([name, value]): [string, string] => [
       name,
-      (isSecretName(name) ? value : URL_PASSWORD.exec(value)?.[1]) ?? "",
+      (isSecretName(name) && !isFolder(name, value) ? value : URL_PASSWORD.exec(value)?.[1]) ?? "",
     ]);
     const spellings = new Map<string, string>();
     for (const [name, raw] of [...found, ...Object.entries(more)]) {

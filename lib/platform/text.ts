@@ -16,6 +16,11 @@ export function oneLine(text: string, most = 200): string {
   return flat.length > most ? `${flat.slice(0, most - 1).toWellFormed()}…` : flat;
 }
 
+/** As many whole characters as fit into so many bytes of UTF-8. */
+export function firstBytes(text: string, most: number): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(most)).read);
+}
+
 export function indent(text: string, spaces: number): string {
   return text.replace(/^(?=.)/gm, " ".repeat(spaces));
 }

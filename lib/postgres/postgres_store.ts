@@ -164,7 +164,8 @@ export class PostgresStore implements Store {
 
   /** As `create`, for a run that workers will drive. With no `root`, each uses its own. */
   submission(id: string, root: string | null): Submission {
-    if (root) this.#prepare(root);
+    // Skills are copied into the root before they are stored.
+    this.#prepare(root ?? this.#ownRoot);
     return new Submission({ id, root }, this.#locationOf(id, root), this.database, this.#submitter);
   }
 

@@ -1,6 +1,6 @@
 /** The tables, and the steps by which a database comes to have them. */
 
-import { usageError } from "../platform/errors.ts";
+import { messageOf, usageError } from "../platform/errors.ts";
 import type { Database, Query } from "./database.ts";
 
 /** Never edit one that has been released: add the next. */
@@ -145,6 +145,9 @@ export async function migrate(database: Database): Promise<void> {
     for (let next = reached; next < MIGRATIONS.length; next++) {
       await query(`${MIGRATIONS[next]}; INSERT INTO vernier.migrations VALUES (${next + 1})`);
     }
+  }).catch((error) => {
+    if (version === 0 || !/must be owner/.test(messageOf(error))) throw error;
+    throw usageError(`${location} is from an earlier vernier. Run any command once as its owner.`);
   });
 }
 

@@ -5,7 +5,7 @@ import { type Entry, FORMAT_VERSION } from "../ledger/entries.ts";
 import { readJournal } from "../ledger/journal.ts";
 import type { Store } from "../ledger/store.ts";
 import { apply } from "../loop/fold.ts";
-import { defineLoop } from "../loop/load.ts";
+import { planOfCopy } from "../loop/load.ts";
 import { initialState } from "../loop/state.ts";
 import { messageOf } from "../platform/errors.ts";
 import { exists } from "../platform/fs.ts";
@@ -88,7 +88,7 @@ async function orderOf(store: Store, runId: string, meta: Entry<"meta">): Promis
       !("key" in entry) ||
       (entry.type === "step_started" ? started.add(entry.key) : started).has(entry.key);
   }
-  const { plan } = await defineLoop(JSON.parse(await readLoopCopy(store, runId, meta)));
+  const plan = await planOfCopy(JSON.parse(await readLoopCopy(store, runId, meta)));
   const state = initialState(plan, meta);
   return (entry) => apply(state, entry);
 }

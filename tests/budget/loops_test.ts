@@ -164,6 +164,22 @@ Deno.test("a run inside a step draws on its parent's cap, even when the step hol
   assertHas(await new Budget(project, runId).json("status"), { used: 65, reserved: 0, unknown: 0 });
 });
 
+Deno.test("a run inside a step, and that step, stay under a shared cap together", async () => {
+  const waitUntil = (line) => `until ${line}; do sleep 0.02; done`;
+  const outerHasSpent = waitUntil("grep -q overran .vernier/budgets/test-*");
+  const inner = `${shellLine(VERNIER)} run inner.json --json > ../inner.json`;
+  await using project = projectWith([step("outer", "nesting", 60)], {}, {
+    "inner.json": { id: "inner", steps: [step("a", "worker", 10)] },
+    ...executors({
+      nesting: `${inner} & ${waitUntil("test -e ../admitted")}; ${spends(55)}; wait; result`,
+      worker: `touch ../admitted; ${outerHasSpent}; ${spends(50)}; sleep 20; result`,
+    }),
+  });
+  const shared = await Budget.start(project, "--token-cap 100 --meter estimate");
+  await project.vernier([...RUN, "--budget", shared.id]);
+  assertHas(JSON.parse(project.read("../inner.json")), { status: "stopped", reason: "budget" });
+});
+
 Deno.test("a run inside a step cannot leave its parent's cap for another budget", async () => {
   await using project = projectWith([step("outer", "nesting", 10)], { budget: { tokens: 100 } }, {
     "inner.json": { id: "inner", steps: [step("a", "worker", 60)] },

@@ -46,6 +46,16 @@ Deno.test("a block that has lost its last fence takes no notes with it", () => {
   assert.equal(withBlock(block.replace(/```\n$/, "") + below, state, "x"), block + below);
 });
 
+Deno.test("a stray line in a block leaves no half of it among the notes", () => {
+  const state = emptyState("b");
+  const [block, below] = [withBlock("", state, "x"), "\n## Decisions\n\n```\ncode\n```\n"];
+  const lines = block.split("\n");
+  for (let place = 1; place < lines.length - 1; place++) {
+    const edited = lines.toSpliced(place, 0, "# my remark").join("\n");
+    assert.equal(withBlock(edited + below, state, "x"), block + below, edited);
+  }
+});
+
 Deno.test("a section is found under each way of writing its heading", async () => {
   const body = fc.subarray(["Keep x.", "### Why\n理由", "```sh\n# comment\n```", "- a\n- b"]);
   const style = fc.constantFrom(

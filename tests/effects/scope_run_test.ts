@@ -198,6 +198,15 @@ for (const line of BREAKAGES) {
   });
 }
 
+Deno.test("breaking the repository hides no hook", async () => {
+  await using project = Project.repository();
+  define(project, [sh("test -e ../HEAD || { touch .git/hooks/pre-commit; mv .git/HEAD ..; }")]);
+  await assertEscalates(project, ["run", LOOP], [".git", ".git/hooks/pre-commit"]);
+  project.sh("cp ../HEAD .git");
+  await project.json(["retry", "latest"]);
+  await assertEscalates(project, ["resume", "latest"], [".git/hooks/pre-commit"]);
+});
+
 Deno.test("a run goes on once its repository is back", async () => {
   await using project = Project.repository();
   define(project, [sh("test -e ../saved || mv .git ../saved"), sh("true")]);

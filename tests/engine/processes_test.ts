@@ -73,6 +73,18 @@ for (const [signal, code] of [["SIGINT", 130], ["SIGTERM", 143], ["SIGHUP", 129]
   );
 }
 
+testWith(["setsid"], "a closed terminal that finds ps at work still ends the step", async () => {
+  await using project = projectWith([sh("a", `touch ../armed; ${GATE}`)]);
+  project.sh("rm ../bin/ps");
+  project.write({
+    "../bin/ps": `#!/bin/sh
+      ! rm ${project.base}/armed 2>/dev/null || { trap '' HUP; kill -HUP 0; exit 1; }
+      exec ${findOnPath("ps")} "$@"`,
+  });
+  const driver = project.spawn([findOnPath("setsid"), "-w", ...VERNIER, "run", "loop.json"]);
+  assertHas(await driver.done, { code: 129 });
+});
+
 for (const program of ["git", "ps"]) {
   testWith(
     ["setsid"],

@@ -1,3 +1,4 @@
+import { sha256 } from "../../lib/platform/hash.ts";
 import { assert, assertHas } from "../support/assert.ts";
 import {
   check,
@@ -265,3 +266,21 @@ testWith(
     assert.match(events.join(" "), /^folder sync( step_started sync run step_result( sync)+){2}$/);
   },
 );
+
+Deno.test("a run goes on although today's rules would refuse its loop", async () => {
+  const effects = { protect: ["secrets/**"] };
+  await using project = projectWith([counted("a", "true", { approval: true, effects })]);
+  await project.json(["run", "loop.json"], 1);
+  const [copy, journal] = ["loop.json", "journal.jsonl"].map((name) =>
+    `${runDir(project)}/${name}`
+  );
+  const [before, after] = [project.read(copy), project.read(copy).replace("secrets/", "/secrets/")];
+  project.write({
+    [copy]: after,
+    [journal]: project.read(journal).replace(sha256(before), sha256(after)),
+  });
+  for (const command of ["approve", "resume", "diff", "verify"]) {
+    await project.json([command, "latest"]);
+  }
+  assert.deepEqual(tally(project), ["a"]);
+});

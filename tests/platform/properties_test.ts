@@ -93,6 +93,11 @@ Deno.test("only variables that look secret are masked", () => {
   ) assert.ok(!mask(name), name);
 });
 
+Deno.test("a working directory is no password", () => {
+  const secrets = new Secrets({ ORIGINAL_PWD: "/home/dev/app", MYSQL_PWD: "open-sesame" });
+  assert.equal(secrets.mask("/home/dev/app open-sesame"), "/home/dev/app [masked:MYSQL_PWD]");
+});
+
 Deno.test("JSONC reads JSON as JSON does, and refuses anything else with a place", async () => {
   await fc.assert(
     fc.property(fc.json({ maxDepth: 4 }), (json) => {

@@ -8,7 +8,7 @@ import { GitFailed } from "../../platform/git.ts";
 import { isInside, relative } from "../../platform/path.ts";
 import { type Repository, repositoryAt } from "../../platform/repository.ts";
 import type { Documents } from "../documents.ts";
-import { broken, type Control, outerIgnoreFiles, readControl } from "../git_control.ts";
+import { broken, type Control, outerIgnoreFiles, readControl, withRefsOf } from "../git_control.ts";
 import { HEAD } from "../observer.ts";
 import {
   flatten,
@@ -93,9 +93,8 @@ export class Scanner {
     const { repository, own, projectFiles } = this.#parts;
     // A step can point `.git` elsewhere, and then other hooks would run.
     const current = repositoryAt(repository.top);
-    const control = !current && since
-      ? since.control
-      : await readControl(current ?? repository, own);
+    const found = await readControl(current ?? repository, own);
+    const control = !current && since ? withRefsOf(since.control, found) : found;
     let cause = ".git is gone, or is no repository";
     try {
       const head = new Map(control.files).get(HEAD)!;
