@@ -11,6 +11,7 @@ import { oneLine, printable } from "../lib/platform/text.ts";
 import { Ending, nextCommands } from "./_ending.ts";
 import { bindPaths } from "./_grants.ts";
 import { Interruption } from "./_interruption.ts";
+import { ownLogs } from "./_logs.ts";
 import { Story } from "./_story.ts";
 import { suggest } from "./_suggest.ts";
 import { inert, isOnGitHub } from "./_workflow.ts";
@@ -44,6 +45,7 @@ export async function driven(
   const [story, ending] = [new Story(stderr), new Ending()];
   const result = await operation({
     signal: interruption.signal,
+    logs: await ownLogs(),
     onGrants: bindPaths,
     onNote: (note) => print(`${oneLine(note, 1000)}\n`),
     onProgress: timeline?.report.bind(timeline),

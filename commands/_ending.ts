@@ -1,5 +1,6 @@
 /** How a run's story ends: where it stands, why, where the evidence is, and what to type next. */
 
+import type { Values } from "../lib/agents/executor.ts";
 import { blocks, type Decision, type Entry } from "../lib/ledger/entries.ts";
 import { type RunSummary, verbsFor } from "../lib/ledger/summary.ts";
 import { totalTokens } from "../lib/ledger/usage.ts";
@@ -24,6 +25,8 @@ export type Standing = Pick<RunSummary, "runId" | "status" | "reason" | "totals"
 
 /** Remembers the last attempt of each lane that has not been accepted. */
 export class Ending {
+  /** That of a run that is done. */
+  output?: Values;
   readonly #open = new Map<string | undefined, Entry[]>();
   #drivable = true;
   #worktree?: Worktree;
@@ -40,6 +43,7 @@ export class Ending {
       );
     }
     if (!("stepId" in entry)) return;
+    if (entry.type === "decision" && entry.lane === undefined) this.output = entry.output;
     if (entry.type === "step_started") this.#open.set(entry.lane, []);
     this.#open.get(entry.lane)?.push(entry);
     if (entry.type === "decision" && entry.decision.classification === "success") {
@@ -52,7 +56,7 @@ export class Ending {
   text(standing: Standing, dir: string, output: Output): string {
     const { runId, status, reason, totals, decision } = standing;
     const color = status === "done" ? "green" : status === "running" ? "yellow" : "red";
-    const why = status !== "done" && decision?.reason ? `: ${oneLine(decision.summary, 600)}` : "";
+    const why = reason && decision?.reason === reason ? `: ${oneLine(decision.summary, 600)}` : "";
     const lines = [
       `${runId} ${output.paint(color, describeStanding(standing))}${
         reason ? ` (${reason})` : ""

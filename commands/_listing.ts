@@ -29,6 +29,12 @@ export function describeStatus(run: Listing): string {
   return details ? `${run.status} (${oneLine(details)})` : run.status;
 }
 
+export function noRuns({ location }: Store, loop: string | undefined): string {
+  return loop === undefined
+    ? `No runs in ${location}.`
+    : `No runs of "${oneLine(loop)}" in ${location}. See: vernier runs`;
+}
+
 export async function warnOfDamage(store: Store, runs: readonly RunStanding[]): Promise<void> {
   for (const { runId, damagedLine } of runs) {
     if (damagedLine === undefined) continue;

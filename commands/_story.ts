@@ -152,7 +152,14 @@ export function describeIntervention(entry: Entry): string | undefined {
       return oneLine([`${entry.by} said ${entry.verb}`, ...said].join(": "));
     }
     case "resumed": {
-      const changes = Object.keys(entry.settings).join(", ");
+      const { tokens, usd } = entry.settings.cap ?? {};
+      const cap = [
+        tokens !== undefined && plural(tokens, "token"),
+        usd !== undefined && formatUsd(usd),
+      ];
+      const changes = Object.keys(entry.settings).map((name) =>
+        name === "cap" ? `cap (${cap.filter(Boolean).join(", ") || "none"})` : name
+      ).join(", ");
       const end = entry.by ? `; ${entry.by} said: ${entry.note}` : ".";
       return oneLine(`Resumed${changes && `, with new ${changes}`}${end}`);
     }

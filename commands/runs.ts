@@ -1,6 +1,6 @@
 import { countFlag } from "../lib/platform/args.ts";
 import { oneLine } from "../lib/platform/text.ts";
-import { describeStatus, type Listing, listingOf, warnOfDamage } from "./_listing.ts";
+import { describeStatus, type Listing, listingOf, noRuns, warnOfDamage } from "./_listing.ts";
 import { defineCommand } from "./command.ts";
 
 export default defineCommand({
@@ -21,7 +21,7 @@ export default defineCommand({
     for (const standing of standings) runs.push(await listingOf(store, standing));
     return {
       json: runs,
-      text: () => runs.length === 0 ? `No runs in ${store.location}.` : render(runs),
+      text: () => runs.length === 0 ? noRuns(store, flags.loop) : render(runs),
     };
   },
 });

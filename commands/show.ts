@@ -99,6 +99,9 @@ const printJson: Printer = async (store, runId, meta, print) => {
     workdir: meta.settings?.repo ? null : meta.workdir ?? null,
     repo: meta.settings?.repo,
     journal: (await store.locate(runId)).journal,
+    decision: tally.pause ?? null,
+    output: ending.output ?? null,
+    totals,
     damage,
     next: ending.next({ ...summary, ...listing, decision: tally.pause }),
     timeline: {

@@ -9,7 +9,7 @@ import { table } from "../lib/platform/table.ts";
 import { stderr } from "../lib/platform/terminal.ts";
 import { oneLine } from "../lib/platform/text.ts";
 import { formatDuration } from "../lib/platform/time.ts";
-import { warnOfDamage } from "./_listing.ts";
+import { noRuns, warnOfDamage } from "./_listing.ts";
 import { costOf, type Priced, pricedCostOf, tokensOf } from "./_spend.ts";
 import { defineCommand } from "./command.ts";
 
@@ -75,7 +75,7 @@ export default defineCommand({
     }
     return {
       json,
-      text: () => runs.length === 0 ? `No runs in ${store.location}.` : render(runs, loops),
+      text: () => runs.length === 0 ? noRuns(store, flags.loop) : render(runs, loops),
     };
   },
 });

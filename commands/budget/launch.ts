@@ -4,7 +4,8 @@ import { defineCommand } from "../command.ts";
 import { required, resultOf } from "./shared.ts";
 
 export default defineCommand({
-  details: "The agent may edit files and run commands. It goes on after this command has ended.",
+  details: "The agent may edit files and run commands. It goes on after this command has ended.\n" +
+    "Its sub-cap admits what it asks for, and does not end a child that never asks.",
   example: "vernier budget launch --in BRIEF",
   flags: {
     in: { value: "BRIEF", help: "The file that handoff printed" },

@@ -56,15 +56,16 @@ class AgentRun {
       return { failure: { kind: "missing", code: "not_found", message }, usage: NO_USAGE };
     }
     if (reader.sessionId && !reader.accounted) await this.#meter?.read(reader.sessionId);
-    if (reader.answer) {
-      using final = execution.evidence("worker-final", "final.md");
-      final.write(reader.answer);
-    }
 
     const stop: unknown = this.#stop.signal.reason;
     const turns = reader.turns ?? this.#meter?.latest?.responses;
     const ending = { exit, turns, prose: output.prose };
     const judged = verdict(this.#adapter, execution, reader, ending);
+    const lastWords = reader.answer || judged.failure?.message;
+    if (lastWords) {
+      using final = execution.evidence("worker-final", "final.md");
+      final.write(lastWords);
+    }
     const notes = [...denialNotes(reader.denials), ...output.notes];
     if (stop === "lingering" && exit.stopped) {
       notes.push(`stopped: it was still running ${formatDuration(GRACE_MS)} after its final event`);

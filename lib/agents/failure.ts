@@ -14,7 +14,8 @@ export interface ProviderError {
 }
 
 const STATED_STATUS = /(?:^|\bstatus(?: code)?:? |API Error: )([45]\d\d)\b/;
-const QUOTED_CODE = /"(?:code|type)": ?"(?!error")(\w+)"/;
+/** A code says more than a type, wherever it stands. */
+const QUOTED_CODE = /^.*?"code": ?"(\w+)"|"type": ?"(?!error")(\w+)"/;
 const QUOTA =
   /usage[ _]limit|hit your [\w' -]{0,30}limit|(hour|weekly|session|spend) limit reached|(?<!disk )quota|billing_error|credit balance|out of (usage |extra usage|credits)/i;
 const AUTH =
@@ -28,7 +29,7 @@ const LONGEST_MESSAGE = 1000;
 export function classify(error: ProviderError, now: number, timeZone?: string): Failure {
   const text = oneLine(error.message, LONGEST_MESSAGE);
   const status = error.status ?? (Number(STATED_STATUS.exec(text)?.[1]) || undefined);
-  const code = error.code ?? QUOTED_CODE.exec(text)?.[1];
+  const code = error.code ?? QUOTED_CODE.exec(text)?.slice(1).find(Boolean);
   const resetAt = error.resetAt ?? resetTimeIn(text, now, timeZone);
   const wait = (resetAt ?? now) - now;
   const kind = kindOf(`${code ?? ""} ${text}`, status, wait);

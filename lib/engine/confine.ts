@@ -7,6 +7,8 @@ import { type Grants, permits } from "../platform/grants.ts";
 import { resolve } from "../platform/path.ts";
 import { denoAllows } from "../platform/permissions.ts";
 import { findProgram } from "../platform/process.ts";
+import { isSecretName } from "../platform/secrets.ts";
+import { someOf } from "../platform/text.ts";
 import { WARY_GIT, withoutSecrets } from "../untrusted/variables.ts";
 import type { Worker } from "./executors.ts";
 import { type Circumstances, isSandboxed, type Need, needsOf } from "./needs.ts";
@@ -27,6 +29,20 @@ export async function requireGrants(grants: Grants, circumstances: Circumstances
     needs.filter((need) => need.kind === kind && need.standing !== "granted")
       .map(({ value }) => value!);
   return { read: own("read"), write: own("write") };
+}
+
+/** Else an agent would say only that it is not logged in. */
+export function withheldKeys(grants: Grants, circumstances: Circumstances): string | undefined {
+  if (!grants.env) return;
+  const names = needsOf(circumstances).filter(({ kind, standing, value }) =>
+    kind === "env" && standing === "wanted" && isSecretName(value!) &&
+    !permits(grants, kind, value!)
+  ).map(({ value }) => value!);
+  if (names.length === 0) return;
+  return `Agents do not get ${
+    someOf([...new Set(names)])
+  }, which this run's --allow-env leaves out. ` +
+    "Only a new run can be granted more.";
 }
 
 /** The one check on what a step may start. A sandbox or a template gets no program past it. */

@@ -14,7 +14,7 @@ import { anchored, intersect } from "../platform/grants.ts";
 import { sha256 } from "../platform/hash.ts";
 import { type Document, documentOf } from "../platform/jsonc.ts";
 import { isObject } from "../platform/lines.ts";
-import { resolve } from "../platform/path.ts";
+import { relative, resolve } from "../platform/path.ts";
 import { Secrets } from "../platform/secrets.ts";
 import {
   chooseObserver,
@@ -75,6 +75,11 @@ export function withCap(cap: Settings["cap"], change: Partial<Cap> = {}): Settin
   return { tokens: tokens ?? undefined, usd: usd ?? undefined };
 }
 
+export function withLogs({ workdir, logs = [] }: Settings, host: Host): Settings["logs"] {
+  const all = new Set([...logs, ...(host.logs ?? []).map((path) => relative(workdir!, path))]);
+  return all.size > 0 ? [...all] : undefined;
+}
+
 export async function snapshotSkills(claim: Claim, { skills = {} }: Settings): Promise<void> {
   for (const skill of Object.values(skills).flat()) {
     const { snapshotSkill } = await import("../skills/deliver.ts");
@@ -111,6 +116,7 @@ export async function createRun(
     cap: (cap?.tokens ?? cap?.usd) === undefined ? undefined : cap,
     budget: parentBudget(env, options.budget),
     prices: prices && resolve(prices),
+    logs: withLogs({ workdir }, options),
     worktree: options.worktree || undefined,
     sandbox: options.sandbox || config.sandbox || plan.definition.sandbox || undefined,
     grants: Object.keys(grants).length > 0 ? grants : undefined,

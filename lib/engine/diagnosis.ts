@@ -54,12 +54,17 @@ export async function diagnose(
   const own = configExecutors(options);
   const executors = [...new Set([AGENTS, MEMORY_FIELDS, own].flatMap(Object.keys))].map((id) => {
     const requires = own[id]?.run[0] ?? (isAgent(id) ? AGENTS[id].program(env) : null);
-    const problem = executorProblem(id, own, options);
+    const found = requires && findProgram(requires, env, workdir);
+    // A name that comes back as it went was not looked up.
+    const unseen = found && !found.includes("/")
+      ? "PATH may not be read, so it is unknown."
+      : undefined;
+    const problem = executorProblem(id, own, options) ?? unseen;
     return {
       id,
       ok: !problem,
       requires,
-      detail: problem ?? (requires ? findProgram(requires, env, workdir)! : "built in"),
+      detail: problem ?? (found || "built in"),
     };
   });
   const inventory = await discoverSkills(config.folder, config.skills);

@@ -10,7 +10,7 @@ import { exists } from "../platform/fs.ts";
 import { shellLine } from "../platform/text.ts";
 import { sleep } from "../platform/time.ts";
 import { attempt } from "./attempt.ts";
-import { requireGrants } from "./confine.ts";
+import { requireGrants, withheldKeys } from "./confine.ts";
 import { advanceGroup } from "./group.ts";
 import { recover } from "./recover.ts";
 import type { Run } from "./run.ts";
@@ -36,7 +36,11 @@ export async function drive(run: Run, options: DriveOptions = {}): Promise<void>
     await run.spending.open();
     await follow(run, run.state.main, options);
   } catch (error) {
-    if (error !== run.host.signal?.reason) throw run.claim.lost.reason ?? error;
+    if (error !== run.host.signal?.reason) {
+      // The fault may be a step's doing, and no one else can put the run's own files back.
+      await run.claim.audit().catch(() => {});
+      throw run.claim.lost.reason ?? error;
+    }
   }
   await run.flush();
   for (const track of tracksOf(run.state).toReversed()) await rest(run, track);
@@ -69,13 +73,10 @@ async function requireWork({ state, workspaces }: Run): Promise<void> {
 async function confine(run: Run): Promise<void> {
   const { state: { plan, settings }, grants, env, claim: { root } } = run;
   // Its ledger has been opened, wherever that has moved to.
-  const own = await requireGrants(grants, {
-    plan,
-    settings,
-    env,
-    roots: [],
-    sandbox: run.sandboxesAll,
-  });
+  const circumstances = { plan, settings, env, roots: [], sandbox: run.sandboxesAll };
+  const own = await requireGrants(grants, circumstances);
+  const withheld = withheldKeys(grants, circumstances);
+  if (withheld) run.host.onNote?.(withheld);
   const roots = [root, ...run.store.localFolders(), settings.budget?.home ?? []].flat();
   run.host.onGrants?.(grants, { read: [...own.read!, ...roots], write: [...own.write!, ...roots] });
 }

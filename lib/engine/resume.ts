@@ -7,7 +7,7 @@ import type { RunState } from "../loop/state.ts";
 import { readDocument } from "../platform/jsonc.ts";
 import { isObject } from "../platform/lines.ts";
 import { resolve } from "../platform/path.ts";
-import { type RunSettings, snapshotSkills, withCap } from "./create.ts";
+import { type RunSettings, snapshotSkills, withCap, withLogs } from "./create.ts";
 import { preflight, realWorkdir, requireActive } from "./preflight.ts";
 import type { Run } from "./run.ts";
 import { wire } from "./wiring.ts";
@@ -38,6 +38,7 @@ export async function prepareResume(run: Run, options: ResumeOptions): Promise<v
     workdir,
     deadline: options.deadline?.toISOString() ?? previous.deadline,
     cap: changesCap ? withCap(previous.cap, options.cap) : previous.cap,
+    logs: withLogs({ ...previous, workdir }, options),
     prices: options.prices ? resolve(options.prices) : previous.prices,
   };
   if (drivesHere) await preflight(store, tasksAhead(state), wiring, settings, env);

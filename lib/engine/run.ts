@@ -33,6 +33,8 @@ export interface Host {
   readonly grants?: Grants;
   /** Runs every step and check under bubblewrap. A new run keeps this too. */
   readonly sandbox?: boolean;
+  /** The real paths of files that the caller writes to as the run goes. No step is blamed for them. */
+  readonly logs?: readonly string[];
   /** Told the grants in force, and the paths that vernier needs besides, before any step starts. */
   onGrants?(grants: Grants, own: Grants): void;
   /** Ends the running steps and the drive. The run can be resumed. */
@@ -62,6 +64,8 @@ export class Run implements RunParts, AsyncDisposable {
   readonly tally: Tally = new Tally();
   /** What each execution spent, by its number. */
   readonly spent: Map<number, Spend> = new Map();
+  /** What a step has damaged besides the claim's files, until its slot has recorded that. */
+  readonly damaged: string[] = [];
   readonly workspaces: Workspaces = new Workspaces(this);
   readonly spending: Spending = new Spending(this);
   /** Aborts when the drive must end: on the host's signal, a lost lease, or a fault in any lane. */

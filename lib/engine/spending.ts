@@ -2,13 +2,13 @@
 
 import { AGENTS, isAgent } from "../agents/registry.ts";
 import type { OpenBudget } from "../budget/open_run_budget.ts";
-import type { WorkAdmission, WorkRequest } from "../budget/run_budget.ts";
+import type { Hold, WorkAdmission, WorkRequest } from "../budget/run_budget.ts";
 import type { Settings } from "../ledger/entries.ts";
 import { openStore } from "../stores/open_store.ts";
 import { isGroup, type Task } from "../loop/plan.ts";
 import type { RunState } from "../loop/state.ts";
 import type { Environment } from "../platform/env.ts";
-import { usageError } from "../platform/errors.ts";
+import { usageError, VernierError } from "../platform/errors.ts";
 import type { Run } from "./run.ts";
 import { fallbackOf } from "./wiring.ts";
 
@@ -55,7 +55,22 @@ export class Spending {
     const dollarShares = this.#pricesClaude
       ? undefined
       : dollarSharesOf(this.#run.state, request.stepId);
-    return await this.#budget.admit({ ...request, dollarShares }, this.#run.signal);
+    const admission = await this.#budget.admit({ ...request, dollarShares }, this.#run.signal);
+    return "hold" in admission ? { ...admission, hold: this.#guarded(admission.hold) } : admission;
+  }
+
+  /** A step that cuts a budget's log is ended. The next driver charges a new log from the journal. */
+  #guarded(hold: Hold): Hold {
+    const noteDamage = (error: unknown): true => {
+      if (!(error instanceof VernierError && error.type === "ledger_damaged")) throw error;
+      this.#run.damaged.push("budget");
+      return true;
+    };
+    return {
+      ...hold,
+      overspent: (spend) => hold.overspent(spend).catch(noteDamage),
+      settle: (spend) => hold.settle(spend).catch((error) => void noteDamage(error)),
+    };
   }
 
   /** What makes a run that a step starts draw on this run's budget. */

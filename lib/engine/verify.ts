@@ -1,6 +1,6 @@
 /** What follows an execution: observe, run the contract, and observe again. */
 
-import { type Change, type Observer, SnapshotLost } from "../effects/observer.ts";
+import { type Change, type Comparison, type Observer, SnapshotLost } from "../effects/observer.ts";
 import { isGitControl, judge, type Judgement } from "../effects/scope.ts";
 import { isGroup } from "../loop/plan.ts";
 import { stepOf, type Track } from "../loop/state.ts";
@@ -19,7 +19,9 @@ export async function verify(run: Run, track: Track): Promise<void> {
   const { visit } = track;
   const { slot } = visit;
   const step = stepOf(track);
-  const tampered = step.kind === "set" ? [] : await run.claim.audit();
+  const tampered = step.kind === "set"
+    ? []
+    : [...await run.claim.audit(), ...run.damaged.splice(0)];
   const observer = slot.started?.snapshot && visit.baseline
     ? await run.workspaces.observerOf(track)
     : undefined;
@@ -45,7 +47,7 @@ export async function verify(run: Run, track: Track): Promise<void> {
     tampered.push(...await run.claim.audit());
     snapshot = await look();
     if (observer && snapshot !== afterStep) {
-      byproducts = await byproductsOf(track, observer, finding, afterStep!, snapshot!);
+      byproducts = await byproductsOf(run, track, observer, finding, afterStep!, snapshot!);
       baseline = await observer.overlay(baseline!, snapshot!, byproducts.map(({ path }) => path));
       finding = await find(run, track, observer, baseline, snapshot!);
     }
@@ -74,6 +76,16 @@ export async function verify(run: Run, track: Track): Promise<void> {
   });
 }
 
+async function compare(
+  { state }: Run,
+  observer: Observer,
+  before: string,
+  after: string,
+): Promise<Comparison> {
+  const { changes, notes } = await observer.compare(before, after);
+  return { changes: changes.filter(({ path }) => !state.settings.logs?.includes(path)), notes };
+}
+
 async function find(
   run: Run,
   track: Track,
@@ -82,7 +94,7 @@ async function find(
   after: string,
 ): Promise<Finding> {
   if (before === after) return NOTHING;
-  const { changes, notes } = await observer.compare(before, after);
+  const { changes, notes } = await compare(run, observer, before, after);
   const { scope } = stepOf(track);
   const widened = { ...scope, ignore: [...scope.ignore, ...run.state.ignored] };
   const judged = judge(changes.map(({ path }) => path), widened, track.visit.excused);
@@ -115,13 +127,14 @@ async function touched(
 
 /** What the contract's commands changed, less the project's own files and the step's work. */
 async function byproductsOf(
+  run: Run,
   { tree, visit }: Track,
   observer: Observer,
   stepsOwn: Finding,
   before: string,
   after: string,
 ): Promise<Change[]> {
-  const { changes } = await observer.compare(before, after);
+  const { changes } = await compare(run, observer, before, after);
   const own = new Set(stepsOwn.changed);
   const others = changes.filter(({ path }) =>
     !own.has(path) && !isGitControl(path) && !/(^|\/)\.env[^/]*$/.test(path)

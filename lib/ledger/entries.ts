@@ -51,6 +51,8 @@ const settings = z.partial(z.object({
   grants: z.partial(z.object({ read: texts, write: texts, run: texts, env: texts, net: texts })),
   /** Where a worker gets the files from, and pushes them to. */
   repo: z.object({ url: text, ref: text }),
+  /** Files that took its drivers' own output, from the workdir. */
+  logs: texts,
   /** The path of a price file. */
   prices: text,
 }));

@@ -12,7 +12,7 @@ export interface Totals {
   hasUsage: boolean;
   /** Executions whose tokens are unknown, or only a lower bound. */
   unknownTokens: number;
-  /** Executions that reported no cost. */
+  /** Executions that reported no cost, or only a lower bound. */
   unknownCost: number;
 }
 
@@ -45,7 +45,7 @@ export function addExecution(totals: Totals, usage: RecordedUsage | undefined): 
   totals.hasUsage ||= Boolean(usage);
   const counted = typeof usage?.inputTokens === "number" && typeof usage.outputTokens === "number";
   if (!counted || usage.lowerBound) totals.unknownTokens++;
-  if (typeof usage?.costUsd !== "number") totals.unknownCost++;
+  if (typeof usage?.costUsd !== "number" || usage.lowerBound) totals.unknownCost++;
 }
 
 export function addTotals(sum: Totals, part: Totals): void {

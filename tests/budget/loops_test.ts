@@ -97,6 +97,28 @@ Deno.test("a run whose budget was lost is charged again from its journal", async
   assert.equal(tally(project).length, 1);
 });
 
+for (
+  const harm of ["rm -rf .vernier", `rm -rf .vernier; ${spends(10)}`, "rm -r .vernier/budgets"]
+) {
+  Deno.test(`a step that removes its budget pauses the run, and is still charged: ${harm}`, async () => {
+    await using project = projectWith(
+      [step("work", "vandal", 30)],
+      { budget: { tokens: 100 } },
+      executors({
+        vandal: `${spends(20)}; test -e ../once || { touch ../once; ${harm}; }; result`,
+      }),
+    );
+    const { totals } = await project.json(RUN, 1).then((result) => {
+      assertHas(result, { status: "needs_human", reason: "tampered" });
+      return result;
+    });
+    await project.json(["retry", "latest"]);
+    assertHas(await project.json(["resume", "latest"]), { status: "done" });
+    const { used, unknown } = await onlyRun(project).json("status");
+    assert.ok(totals.inputTokens >= 20 && used + unknown >= totals.inputTokens + 20);
+  });
+}
+
 Deno.test("live usage ends a step that has spent the rest of the cap", async () => {
   await using project = projectWith(
     [step("work", "greedy")],

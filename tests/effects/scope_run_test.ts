@@ -1,7 +1,8 @@
 /** Scopes, `diff` and `restore`, through the command line. */
 
+import { shellLine } from "../../lib/platform/text.ts";
 import { assert, assertHas } from "../support/assert.ts";
-import { Project, until } from "../support/project.ts";
+import { Project, until, VERNIER } from "../support/project.ts";
 
 const LOOP = "../loop.json";
 
@@ -195,6 +196,18 @@ for (const line of BREAKAGES) {
     assertHas(await project.json(["diff", "latest"]), { patch: /^-mine$/m });
     await project.json(["restore", "latest"]);
     assert.equal(project.sh("cat README.md app/draft"), "A project.\nmine");
+  });
+}
+
+for (const redirect of ["> progress 2>&1", "2>> old.log"]) {
+  Deno.test(`no step is blamed for vernier's own output: ${redirect}`, async () => {
+    await using project = Project.repository({ "old.log": "earlier\n", "other.log": "" });
+    const contract = [{ id: "ok", run: ["true"] }];
+    define(project, [sh("true", { contract }), sh("echo x >> other.log")]);
+    const line = `${shellLine([...VERNIER, "run", LOOP])} ${redirect}`;
+    assertHas(await project.spawn(["sh", "-c", line]).done, { code: 1 });
+    assert.deepEqual(observed(project).unexpected, ["other.log"]);
+    assert.doesNotMatch((await project.vernier(["diff", "latest"])).stdout, /progress|old\.log/);
   });
 }
 

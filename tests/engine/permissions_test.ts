@@ -207,3 +207,17 @@ Deno.test("grants that are compiled in cannot be widened by a flag or a config",
   assertHas(await run(["fine.json"]), { code: 0 });
   assert.deepEqual(tally(project), ["k/"]);
 });
+
+Deno.test("a run says which of its agent's keys its grants withhold", async () => {
+  await using project = projectWith([{
+    id: "a",
+    executor: "claude",
+    prompt: "Go.",
+    maxAttempts: 1,
+  }]);
+  project.write({ "../bin/claude": "#!/bin/sh\n" });
+  const options = { env: { ANTHROPIC_API_KEY: "a-dummy-key-for-tests" } };
+  const run = async (grant) => (await project.vernier(["run", "loop.json", grant], options)).stderr;
+  assert.match(await run("--allow-env="), /Agents do not get ANTHROPIC_API_KEY/);
+  assert.doesNotMatch(await run("--allow-env=ANTHROPIC_*"), /do not get/);
+});
