@@ -4,6 +4,7 @@
  * `.gitignore`, and begin the next.
  */
 
+import { exists } from "../../platform/fs.ts";
 import { GitFailed } from "../../platform/git.ts";
 import { isInside, relative } from "../../platform/path.ts";
 import { type Repository, repositoryAt } from "../../platform/repository.ts";
@@ -93,8 +94,10 @@ export class Scanner {
     const { repository, own, projectFiles } = this.#parts;
     // A step can point `.git` elsewhere, and then other hooks would run.
     const current = repositoryAt(repository.top);
-    const found = await readControl(current ?? repository, own);
-    const control = !current && since ? withRefsOf(since.control, found) : found;
+    let control = await readControl(current ?? repository, own);
+    if (!current && since) {
+      control = exists(repository.commonDir) ? withRefsOf(since.control, control) : since.control;
+    }
     let cause = ".git is gone, or is no repository";
     try {
       const head = new Map(control.files).get(HEAD)!;
