@@ -37,8 +37,8 @@ export async function drive(run: Run, options: DriveOptions = {}): Promise<void>
     await follow(run, run.state.main, options);
   } catch (error) {
     if (error !== run.host.signal?.reason) {
-      // The fault may be a step's doing, and no one else can put the run's own files back.
-      await run.claim.audit().catch(() => {});
+      // The fault may be a successor's doing, or a step's: then only this driver can put files back.
+      await run.claim.confirm().then(() => run.claim.audit()).catch(() => {});
       throw run.claim.lost.reason ?? error;
     }
   }

@@ -13,7 +13,7 @@ import type { Environment } from "../platform/env.ts";
 import { createFile, makeFolder, writeAll } from "../platform/fs.ts";
 import { join } from "../platform/path.ts";
 import { findProgram, ProgramNotFound } from "../platform/process.ts";
-import { newTree } from "../platform/process_tree.ts";
+import { newTree, withMark } from "../platform/process_tree.ts";
 import { type Exit, supervise } from "../platform/supervise.ts";
 import { firstBytes, plural } from "../platform/text.ts";
 import { Countdown } from "../platform/time.ts";
@@ -95,6 +95,12 @@ export class Enclosure implements Disposable {
       this.#idle?.[Symbol.dispose]();
       await this.#metering;
     }
+  }
+
+  /** The variables by which the next driver finds a helper that outlives this one, and ends it. */
+  marks(): Environment {
+    this.#trace();
+    return withMark({}, this.#tree.mark);
   }
 
   /** From now on, silence ends the work too. */

@@ -47,11 +47,13 @@ export async function setUpWorktree(run: Run, track: Track): Promise<Verdict | u
   await run.flush();
 
   try {
+    using making = new Enclosure(run, track, SETUP, { execution, workdir: from });
     const name = track === main
       ? run.id
       : `${run.id}-${track.lane}-${sha256(slot.key).slice(0, 6)}`;
     // Not all that an id may hold can be in a branch's name.
-    const worktree = await addWorktree(checkout, name.replace(/[~^?*[]|\.\.|@\{/g, "_"));
+    const safeName = name.replace(/[~^?*[]|\.\.|@\{/g, "_");
+    const worktree = await addWorktree(checkout, safeName, making.marks());
     const dir = join(worktree.top, relative(checkout.top, from));
     Deno.mkdirSync(dir, { recursive: true });
     await copyMatches(copy, from, dir);

@@ -1,5 +1,6 @@
 /** Git worktrees on branches of vernier's own: making them, committing to them, merging them. */
 
+import type { Environment } from "../platform/env.ts";
 import { usageError } from "../platform/errors.ts";
 import { exists, ifPresent, makeFolder, removeIfPresent } from "../platform/fs.ts";
 import { git, type GitOptions, type GitPlace, joinRecords, splitRecords } from "../platform/git.ts";
@@ -91,8 +92,15 @@ function spareIndex({ gitDir }: GitPlace): GitOptions & Disposable {
   return { env: { GIT_INDEX_FILE: spare }, [Symbol.dispose]: () => removeIfPresent(spare) };
 }
 
-/** Makes a worktree with a checkout's files as they are now. One that a crash left is replaced. */
-export async function addWorktree(checkout: Repository, name: string): Promise<Worktree> {
+/**
+ * Makes a worktree with a checkout's files as they are now. One that a crash left is replaced.
+ * `marks` go to the git that fills it, which can take long enough to outlive its driver.
+ */
+export async function addWorktree(
+  checkout: Repository,
+  name: string,
+  marks: Environment,
+): Promise<Worktree> {
   const top = join(worktreesFolder(), name);
   if (isInside(checkout.top, top)) {
     throw usageError(
@@ -109,8 +117,8 @@ export async function addWorktree(checkout: Repository, name: string): Promise<W
   const branch = `vernier/${name}`;
   makeFolder(dirname(top));
   if (exists(top)) await removeWorktree(checkout, { top, branch });
-  await run(checkout, ["branch", "--force", "--no-track", branch, base]);
-  await run(checkout, ["worktree", "add", "-q", "--force", "--force", top, branch]);
+  await run(checkout, ["update-ref", `refs/heads/${branch}`, base]);
+  await run(checkout, ["worktree", "add", "-q", "--force", "--force", top, branch], { env: marks });
   const made = findRepository(Deno.realPathSync(top))!;
   return { top: made.top, gitDir: made.gitDir, branch, base, dirty };
 }

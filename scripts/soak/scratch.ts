@@ -26,7 +26,6 @@ export class Scratch implements AsyncDisposable {
     DENO_NO_UPDATE_CHECK: "1",
     GIT_CONFIG_NOSYSTEM: "1",
     SOAK_EXECUTIONS: this.path("executions"),
-    SOAK_CUE: this.path("cue"),
   };
 
   path(name: string): string {

@@ -2,7 +2,7 @@
 
 import type { RunResult } from "../../lib/engine/result.ts";
 import type { Environment } from "../../lib/platform/env.ts";
-import { exists, ifPresent, removeIfPresent } from "../../lib/platform/fs.ts";
+import { exists, ifPresent } from "../../lib/platform/fs.ts";
 import { parseObject } from "../../lib/platform/lines.ts";
 import { join } from "../../lib/platform/path.ts";
 import { startProcess } from "../../lib/platform/process.ts";
@@ -95,8 +95,8 @@ export class Trial implements AsyncDisposable {
   start({ fault, env, wrapper = [], args = this.#nextArgs() }: DriverOptions = {}): Driver {
     const { main, ledger, signal } = this.#setting;
     signal.throwIfAborted();
-    const cue = this.scratch.path("cue");
-    removeIfPresent(cue);
+    // A step that outlives its driver must not give the next one's cue.
+    const cue = this.scratch.path(`cue-${crypto.randomUUID()}`);
     const deno = [Deno.execPath(), "run", "-A", "--no-config", "--no-lock"];
     const child = startProcess({
       argv: [...wrapper, ...deno, ...fault ? ["--preload", PRELOAD] : [], main, ...args, "--json"],
@@ -108,6 +108,7 @@ export class Trial implements AsyncDisposable {
         // Deno caches the bundle's code, and that should go when the bundle does.
         DENO_DIR: join(main, "../cache"),
         VERNIER_HOME: this.root,
+        SOAK_CUE: cue,
         SOAK_FAULT: JSON.stringify(fault ?? null),
       },
     });

@@ -3,6 +3,7 @@ import {
   check,
   entries,
   GATE,
+  isAlive,
   openGate,
   projectWith,
   sh,
@@ -140,4 +141,21 @@ Deno.test("a step that cuts its worktree off from the repository pauses, and can
   const { worktree } = await project.json(["resume", "latest"]);
   assert.equal(project.sh(`git diff --name-only main ${worktree.branch}`), "a.txt\n");
   assert.deepEqual(entries(project, "external").flatMap(({ changed }) => changed), []);
+});
+
+Deno.test("a git that outlives its driver is ended before the worktree is made again", async () => {
+  await using project = projectWith([writer("a", "touch a.txt")]);
+  project.sh("rm ../bin/git");
+  project.write({
+    "../bin/git": `#!/bin/sh
+      case "$*" in *"worktree add"*) test -e ${project.base}/slow || {
+        echo $$ > ${project.base}/slow; sleep 100; } ;; esac
+      exec ${findOnPath("git")} "$@"`,
+  });
+  const driver = project.start(["run", "loop.json", "--worktree"]);
+  await until(() => project.has("../slow") && project.read("../slow"));
+  driver.kill();
+  await driver.done;
+  assertHas(await project.json(["resume", "latest"]), { status: "done" });
+  assert.ok(!isAlive(project.read("../slow")));
 });
