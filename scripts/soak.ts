@@ -91,3 +91,5 @@ async function exposesSabotages(options: Options): Promise<boolean> {
   const canFail = wanted.length > 0 || Boolean(flags.sabotage) || await exposesSabotages(options);
   Deno.exitCode = signal.aborted ? 130 : holds && canFail ? 0 : 1;
 }
+// Drivers' time limits would keep this process alive until they are up.
+Deno.exit();

@@ -1,5 +1,6 @@
 /** What befalls a run's drivers: kills, races, pauses and clock jumps. */
 
+import { namesIn } from "../../lib/platform/fs.ts";
 import { sleep } from "../../lib/platform/time.ts";
 import { checkCap } from "./checks.ts";
 import { CAP } from "./loops.ts";
@@ -122,12 +123,28 @@ async function takeOver(setting: Setting, trial: Trial, sleeper: Driver): Promis
   }
 }
 
+/** Nothing can take a file's lock from a frozen process, so its successor would wait for ever. */
+async function freezeOutsideLocks(setting: Setting, trial: Trial, driver: Driver): Promise<void> {
+  const isLocked = (name: string): boolean => {
+    using log = Deno.openSync(`${trial.root}/budgets/${name}`);
+    return !log.tryLockSync(true);
+  };
+  while (true) {
+    driver.send("SIGSTOP");
+    await sleep(20);
+    if (!namesIn(`${trial.root}/budgets`).some(isLocked)) return;
+    setting.count("pauses put off, as a budget was locked");
+    driver.send("SIGCONT");
+    await sleep(5);
+  }
+}
+
 export async function pauseInStep(setting: Setting): Promise<void> {
   await using trial = await Trial.open(setting);
   await trial.begin();
   const sleeper = trial.start({ env: HANG });
   if (!await sleeper.cued()) throw new Error(`no step started: ${(await sleeper.ended).stderr}`);
-  sleeper.send("SIGSTOP");
+  await freezeOutsideLocks(setting, trial, sleeper);
   await takeOver(setting, trial, sleeper);
   await trial.audit();
 }
