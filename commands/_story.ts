@@ -173,7 +173,7 @@ export function nameOf({ stepId, item }: Pick<SlotEntry, "stepId" | "item">): st
 }
 
 export function listPaths(paths: readonly string[]): string {
-  return someOf(paths.map((path) => oneLine(path)));
+  return someOf(paths, 5, oneLine);
 }
 
 function describeUsage(usage: RecordedUsage | undefined): string {

@@ -2,7 +2,7 @@
 
 import { FileLog, type SharedLog } from "../ledger/shared_log.ts";
 import type { Store } from "../ledger/store.ts";
-import { unknownName, usageError, VernierError } from "../platform/errors.ts";
+import { isError, unknownName, usageError, VernierError } from "../platform/errors.ts";
 import { ifPresent } from "../platform/fs.ts";
 import type { BudgetEvent, Entry } from "./events.ts";
 import { apply } from "./fold.ts";
@@ -72,7 +72,7 @@ export class BudgetLedger {
         await ledger.refresh();
         return ledger;
       } catch (error) {
-        if (!(error instanceof VernierError && error.type === "ledger_damaged")) throw error;
+        if (!isError(error, "ledger_damaged")) throw error;
         damage = error;
       }
     }

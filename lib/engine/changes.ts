@@ -51,12 +51,13 @@ export async function diffRun(
     throw usageError(unknownName("step", options.step, steps));
   }
   const { spans, workdir, isItsOwn } = await spansOf(store, runId, options.step);
-  if (spans.length > 0) requireClone(meta.settings!, options.workdir ?? workdir!);
   if (spans.length === 0) return { changes: [], unstored: [], hasContent: true, masked: false };
+  const folder = options.workdir ?? workdir!;
+  requireClone(meta.settings!, folder);
 
   await using observer = await openObserver({
     kind: meta.settings!.observer!,
-    workdir: realWorkdir(options.workdir ?? workdir!),
+    workdir: realWorkdir(folder),
     root: Deno.realPathSync((await store.locate(runId)).root),
     excluded: store.localFolders(),
     watch: plan.tasks.flatMap(({ scope }) => scope.watch),

@@ -20,7 +20,7 @@ export async function requireGrants(grants: Grants, circumstances: Circumstances
   const needs = needsOf(circumstances);
   const missing = needs.filter((need) => !isMet(need, grants, env, settings.workdir!));
   if (missing.length > 0) {
-    throw new VernierError("permission_denied", [...new Set(missing.map(describe))].join("\n"));
+    throw new VernierError("permission_denied", [...new Set(missing.map(describeLack))].join("\n"));
   }
   if (plan.tasks.some((task) => isSandboxed(task, sandbox))) {
     await (await import("../sandbox/bubblewrap.ts")).requireSandbox();
@@ -56,7 +56,7 @@ export function requireProgram(
   const value = program.includes("/") ? resolve(workdir, program) : program;
   const need: Need = { kind: "run", value, by, standing: "granted" };
   if (!isMet(need, grants, env, workdir)) {
-    throw new VernierError("permission_denied", describe(need));
+    throw new VernierError("permission_denied", describeLack(need));
   }
 }
 
@@ -104,7 +104,7 @@ function isMet(
   return kind === "run" && permits(grants, kind, findProgram(value, env, workdir) ?? value);
 }
 
-function describe({ kind, value, by }: Need): string {
+export function describeLack({ kind, value, by }: Pick<Need, "kind" | "value" | "by">): string {
   const flag = value === undefined ? `--allow-${kind}` : `--allow-${kind}=${value}`;
   return `${by} needs ${flag}, which is not granted.`;
 }

@@ -8,7 +8,7 @@ import { openStore } from "../stores/open_store.ts";
 import { isGroup, type Task } from "../loop/plan.ts";
 import type { RunState } from "../loop/state.ts";
 import type { Environment } from "../platform/env.ts";
-import { usageError, VernierError } from "../platform/errors.ts";
+import { isError, usageError } from "../platform/errors.ts";
 import type { Run } from "./run.ts";
 import { fallbackOf } from "./wiring.ts";
 
@@ -62,7 +62,7 @@ export class Spending {
   /** A step that cuts a budget's log is ended. The next driver charges a new log from the journal. */
   #guarded(hold: Hold): Hold {
     const noteDamage = (error: unknown): true => {
-      if (!(error instanceof VernierError && error.type === "ledger_damaged")) throw error;
+      if (!isError(error, "ledger_damaged")) throw error;
       this.#run.damaged.push("budget");
       return true;
     };
@@ -85,8 +85,8 @@ export class Spending {
 }
 
 /**
- * Claude Code gives its cost only as it ends, so without prices for it, it is bound by nothing but the
- * limit that it starts with. Lanes that have yet to start such a step are left their share.
+ * Claude Code gives its cost only as it ends, so without prices for it, it is bound by nothing but
+ * the limit that it starts with. Lanes that have yet to start such a step are left their share.
  */
 function dollarSharesOf({ plan, main, settings }: RunState, stepId: string): number | undefined {
   if (Object.hasOwn(settings.executors ?? {}, "claude")) return;

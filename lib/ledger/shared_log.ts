@@ -12,6 +12,7 @@ import {
   setAsideTornTail,
   toLines,
 } from "../platform/log.ts";
+import { denoAllows } from "../platform/permissions.ts";
 import { dirname } from "../platform/path.ts";
 
 /** Gets each entry once, in order, this handle's own included. What it throws is damage. */
@@ -97,5 +98,5 @@ export class FileLog implements SharedLog {
 
 /** A folder that we may not read is not one that we have just made. */
 function syncFolderIfReadable(path: string): void {
-  if (Deno.permissions.querySync({ name: "read", path }).state === "granted") syncFolder(path);
+  if (denoAllows("read", path)) syncFolder(path);
 }

@@ -2,7 +2,8 @@
 
 import { Documents } from "../effects/documents.ts";
 import type { Manifest } from "../effects/git/manifest.ts";
-import { HEAD, SnapshotLost } from "../effects/observer.ts";
+import { headCommit } from "../effects/git_control.ts";
+import { SnapshotLost } from "../effects/observer.ts";
 import { readRun, type RunRecord } from "../ledger/read_run.ts";
 import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
@@ -56,8 +57,7 @@ async function revisionOf(store: Store, { runId, entries }: RunRecord): Promise<
   const documents = new Documents(snapshotStore((await store.locate(runId)).root));
   try {
     const { control } = await documents.get<Partial<Manifest>>(first);
-    const head = new Map(control?.files).get(HEAD);
-    return head?.split(" ").findLast((word) => /^[0-9a-f]{40,64}$/.test(word)) ?? null;
+    return (control && headCommit(control)) ?? null;
   } catch (error) {
     if (error instanceof SnapshotLost) return null;
     throw error;

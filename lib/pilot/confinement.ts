@@ -1,7 +1,7 @@
 /** What a pilot is held to: the config's sandbox and permissions, and the caller's. */
 
 import { foldersOf as agentFolders } from "../agents/folders.ts";
-import { requireGrants, requireProgram } from "../engine/confine.ts";
+import { describeLack, requireGrants, requireProgram } from "../engine/confine.ts";
 import type { Config } from "../loop/config.ts";
 import { loadLoop } from "../loop/load.ts";
 import { type Environment, readEnvironment } from "../platform/env.ts";
@@ -124,7 +124,7 @@ export function refuse(refusals: readonly string[]): void {
 
 function lacks(grants: Grants, by: string, kind: GrantKind, values: readonly string[]): string[] {
   return values.filter((value) => !permits(grants, kind, value))
-    .map((value) => `${by} needs --allow-${kind}=${value}, which is not granted.`);
+    .map((value) => describeLack({ kind, value, by }));
 }
 
 async function refusalOf(check: () => unknown): Promise<string[]> {

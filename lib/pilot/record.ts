@@ -5,6 +5,7 @@ import { unknownName, usageError, VernierError } from "../platform/errors.ts";
 import { exists, ifPresent, writeDurably } from "../platform/fs.ts";
 import { sha256 } from "../platform/hash.ts";
 import { basename, resolve } from "../platform/path.ts";
+import { someOf } from "../platform/text.ts";
 import {
   type Cell,
   FORMAT_VERSION,
@@ -154,11 +155,8 @@ export class PilotRecord {
 }
 
 export function changedSinceFrozen(files: readonly string[]): VernierError {
-  const rest = files.length > 5 ? ` and ${files.length - 5} more` : "";
   return usageError(
-    `${
-      files.slice(0, 5).join(", ")
-    }${rest} changed after the pilot was frozen, so its cells would ` +
+    `${someOf(files)} changed after the pilot was frozen, so its cells would ` +
       "not be comparable. Put that back, or start a new pilot.",
   );
 }

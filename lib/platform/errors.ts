@@ -33,6 +33,10 @@ export function usageError(message: string): VernierError {
   return new VernierError("usage_error", message);
 }
 
+export function isError(thrown: unknown, type: ErrorType): thrown is VernierError {
+  return thrown instanceof VernierError && thrown.type === type;
+}
+
 /** The failure that came first, where a clean-up after it failed too. */
 export function firstFailure(error: unknown): unknown {
   return error instanceof SuppressedError ? firstFailure(error.suppressed) : error;

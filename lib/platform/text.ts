@@ -25,10 +25,15 @@ export function indent(text: string, spaces: number): string {
   return text.replace(/^(?=.)/gm, " ".repeat(spaces));
 }
 
-/** `a, b and 3 more`. */
-export function someOf(names: readonly string[], most = 5): string {
+/** `a, b and 3 more`. Only those that are named go through `show`. */
+export function someOf(
+  names: readonly string[],
+  most = 5,
+  show: (name: string) => string = String,
+): string {
   const rest = names.length - most;
-  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+  return names.slice(0, most).map((name) => show(name)).join(", ") +
+    (rest > 0 ? ` and ${rest} more` : "");
 }
 
 /** `1 file`, `2 files`. */

@@ -16,7 +16,7 @@ import { emptyConfig } from "../loop/config.ts";
 import type { Loop } from "../loop/load.ts";
 import { branchesOut } from "../loop/plan.ts";
 import { readEnvironment } from "../platform/env.ts";
-import { usageError, VernierError } from "../platform/errors.ts";
+import { isError, usageError, VernierError } from "../platform/errors.ts";
 import { LOG_START } from "../platform/log.ts";
 import { overriding } from "../platform/overriding.ts";
 import { resolve } from "../platform/path.ts";
@@ -121,7 +121,7 @@ export async function followRun(
       await using run = await openRun(store, runId, { idle: true });
       if (run.tally.status !== "running") return resultOf(run);
     } catch (error) {
-      if (!(error instanceof VernierError && error.type === "lease_held")) throw error;
+      if (!isError(error, "lease_held")) throw error;
     }
   }
   throw new VernierError("error", `stopped waiting. ${runId} goes on; see: vernier show ${runId}`);

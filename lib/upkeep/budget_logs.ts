@@ -3,7 +3,7 @@
 import { isDatabase } from "../ledger/location.ts";
 import { FileLog, type LogVisitor } from "../ledger/shared_log.ts";
 import type { Store } from "../ledger/store.ts";
-import { VernierError } from "../platform/errors.ts";
+import { isError } from "../platform/errors.ts";
 import { removeIfPresent } from "../platform/fs.ts";
 import type { PostgresStore } from "../postgres/postgres_store.ts";
 
@@ -23,7 +23,7 @@ export async function readBudgetLog(store: Store, name: string, visit: LogVisito
     }).refresh();
     if (typeof file === "string") await new FileLog(file, visit).refresh();
   } catch (error) {
-    if (!(error instanceof VernierError && error.type === "ledger_damaged")) throw error;
+    if (!isError(error, "ledger_damaged")) throw error;
   }
 }
 

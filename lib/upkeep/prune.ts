@@ -4,7 +4,7 @@ import { BudgetLedger } from "../budget/ledger.ts";
 import { readMeta } from "../ledger/journal.ts";
 import type { Store } from "../ledger/store.ts";
 import type { RunSummary, Status } from "../ledger/summary.ts";
-import { VernierError } from "../platform/errors.ts";
+import { isError } from "../platform/errors.ts";
 import { budgetLogs, removeLog } from "./budget_logs.ts";
 import { sizeOf, sweep } from "./sweep.ts";
 import { hasUnmergedWork, removeMerged, worktreesOf } from "./worktrees.ts";
@@ -138,7 +138,7 @@ async function remove(store: Store, runId: string): Promise<boolean> {
     await store.remove(runId);
     return true;
   } catch (error) {
-    if (error instanceof VernierError && error.type === "lease_held") return false;
+    if (isError(error, "lease_held")) return false;
     throw error;
   }
 }

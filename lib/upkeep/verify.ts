@@ -6,7 +6,7 @@ import { snapshotDamage } from "../effects/store_upkeep.ts";
 import { isDatabase } from "../ledger/location.ts";
 import { snapshotStore } from "../ledger/root.ts";
 import type { Store } from "../ledger/store.ts";
-import { messageOf, VernierError } from "../platform/errors.ts";
+import { isError, messageOf } from "../platform/errors.ts";
 import { plural } from "../platform/text.ts";
 import { budgetLogs } from "./budget_logs.ts";
 import { type Finding, findingOf } from "./finding.ts";
@@ -85,7 +85,7 @@ export async function verifyStore(store: Store, runId?: string): Promise<Verific
     checked.budgets++;
     // A stray file among the budgets has no id, so nothing ever reads it.
     const ledger = await BudgetLedger.probe(store, id).catch((error) => {
-      if (!(error instanceof VernierError && error.type === "usage_error")) throw error;
+      if (!isError(error, "usage_error")) throw error;
     });
     if (!ledger?.damage) continue;
     const { message } = ledger.damage;

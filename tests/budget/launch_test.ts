@@ -3,12 +3,11 @@ import { shellLine } from "../../lib/platform/text.ts";
 import { ALL_AGENTS, testWithAgent, useAgent } from "../support/agents.ts";
 import { assert, assertHas } from "../support/assert.ts";
 import { FakeModel } from "../support/fake_model.ts";
+import { isAlive } from "../support/loops.ts";
 import { Project, until, VERNIER } from "../support/project.ts";
 import { Budget } from "./support.ts";
 
 const SECRET = "s3cr3t-0123456789";
-const isRunning = (project, pid) =>
-  /^[^Z]/.test(project.sh(`ps -o stat= -p ${pid} || true`).trim());
 
 for (const [agent, root] of [...ALL_AGENTS.map((agent) => [agent]), ["codex", "elsewhere"]]) {
   testWithAgent(
@@ -40,10 +39,10 @@ for (const [agent, root] of [...ALL_AGENTS.map((agent) => [agent]), ["codex", "e
         await project.json(launch, 2);
         assert.match(await parent.text(["reconcile --return", returnFile], 2), /still running/);
         go.resolve();
-        await until(() => !isRunning(project, pid), 120_000);
+        await until(() => !isAlive(pid), 120_000);
       } finally {
         go.resolve();
-        if (isRunning(project, pid)) Deno.kill(pid);
+        if (isAlive(pid)) Deno.kill(pid);
       }
       await until(() => Deno.readTextFileSync(log).includes("Done. [masked:DEPLOY_TOKEN]"));
       assert.doesNotMatch(Deno.readTextFileSync(log), /s3cr3t|text_delta/);
@@ -73,7 +72,7 @@ Deno.test("a cursor-agent child that dies before it gives its usage costs its su
   } finally {
     Deno.kill(pid);
   }
-  await until(() => !isRunning(project, pid));
+  await until(() => !isAlive(pid));
   assertHas(await parent.json(reconcile), { used: 50, unknown: 9000, reserved: 0 });
 });
 
@@ -84,7 +83,7 @@ testWithAgent("opencode", "an opencode child that ignores its brief is still cha
   const parent = await Budget.start(project, "--token-cap 1M --usd-cap 1 --meter estimate");
   const { handoff, sha256 } = await parent.json("handoff --from a --to b");
   const { pid } = await project.json(["budget", "launch", "--in", handoff, "--agent", "opencode"]);
-  await until(() => !isRunning(project, pid), 120_000);
+  await until(() => !isAlive(pid), 120_000);
   const { status, used, usd } = await parent.json(`reconcile --handoff ${sha256}`, 3);
   assertHas({ status, used }, { status: "interrupted", used: totalTokens(model.served) });
   assert.ok(usd.used > 0 && usd.used < 0.01, String(usd.used));

@@ -1,8 +1,6 @@
 /** The commands under `vernier budget`, from a start through a handoff to the close. */
 
-import { type Scene, type Stage, times } from "./stage.ts";
-
-const LEDGER = { changes: [".vernier"] };
+import { LEDGER, type Scene, type Stage, times } from "./stage.ts";
 
 async function lengthen(stage: Stage, run: string, checks: number): Promise<void> {
   for (const _ of [1, 2]) {

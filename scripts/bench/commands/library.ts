@@ -1,7 +1,7 @@
 /** The library's calls, each from a script of its own that imports the source. */
 
 import { PROJECT } from "../../build/bundle.ts";
-import type { Scene, TimeOptions } from "./stage.ts";
+import { LEDGER, type Scene, type TimeOptions, times } from "./stage.ts";
 
 const PRELUDE = `
 import * as vernier from "${PROJECT}/lib/mod.ts";
@@ -20,10 +20,7 @@ export const library: Scene = {
   unit: "steps that write a file",
   async play(stage, size) {
     const effects = { allow: ["*.txt"] };
-    const steps = Array.from(
-      { length: size },
-      (_, n) => ({ id: `s${n}`, executor: "mine", prompt: "Go.", effects }),
-    );
+    const steps = times(size, (n) => ({ id: `s${n}`, executor: "mine", prompt: "Go.", effects }));
     stage.write("loop.json", {
       id: "library",
       steps: [...steps, { id: "gate", set: {}, approval: true }],
@@ -37,15 +34,14 @@ export const library: Scene = {
       const deno = [Deno.execPath(), "run", "-A", "--config", `${PROJECT}/deno.json`, script];
       await stage.timeProgram(`${name}()`, deno, options);
     };
-    const ledger = { changes: [".vernier"] };
     const clean = async (): Promise<void> => void await stage.sh("rm -f *.txt");
     await call("loadLoop", '"loop.json"');
     await call("runLoop", 'store, await vernier.loadLoop("loop.json"), { functions }', {
-      ...ledger,
+      ...LEDGER,
       prepare: clean,
     });
-    await call("answerRun", 'store, runId, { verb: "approve" }', ledger);
-    await call("resumeRun", "store, runId, { functions }", ledger);
+    await call("answerRun", 'store, runId, { verb: "approve" }', LEDGER);
+    await call("resumeRun", "store, runId, { functions }", LEDGER);
     await call("readRun", "store, runId");
     await call("diffRun", "store, runId, {}");
     await call("restoreRun", "store, runId, {}");

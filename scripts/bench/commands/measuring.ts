@@ -2,7 +2,7 @@
 
 import { sleep } from "../../../lib/platform/time.ts";
 import { writeClaudeHome, writePiSessions } from "../usage_corpus.ts";
-import { AGENT, type Scene, times } from "./stage.ts";
+import { AGENT, LEDGER, type Scene, times } from "./stage.ts";
 
 export const transcripts: Scene = {
   size: 50,
@@ -16,7 +16,7 @@ export const transcripts: Scene = {
     await stage.time("usage --no-cache");
     await stage.time("usage");
     await stage.time("usage --html", "page.html");
-    await stage.time("usage save", "", { changes: [".vernier"] });
+    await stage.time("usage save", "", LEDGER);
     await stage.time("usage --by", "session");
     await stage.time("subagents", "--sessions sessions");
   },

@@ -1,7 +1,7 @@
 /** The commands that work on a whole project or store. */
 
 import { Cluster } from "../../../tests/support/postgres.ts";
-import { type Scene, type Stage, times } from "./stage.ts";
+import { LEDGER, type Scene, type Stage, times } from "./stage.ts";
 
 /** Makes one run, and then copies of it under other ids. */
 async function copiesOfRun(stage: Stage, count: number): Promise<void> {
@@ -29,7 +29,7 @@ export const manyRuns: Scene = {
     await stage.time("stats --html", "page.html");
     await stage.time("verify");
     await stage.time("store copy", ".vernier copy", { changes: ["copy"] });
-    await stage.time("prune", "--older-than 1ms --keep 1 --yes", { changes: [".vernier"] });
+    await stage.time("prune", "--older-than 1ms --keep 1 --yes", LEDGER);
   },
 };
 

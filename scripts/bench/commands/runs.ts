@@ -1,8 +1,6 @@
 /** The commands that work on one run. */
 
-import { AGENT, type Scene, times } from "./stage.ts";
-
-const LEDGER = { changes: [".vernier"] };
+import { AGENT, LEDGER, type Scene, times } from "./stage.ts";
 
 export const longRun: Scene = {
   size: 20,

@@ -25,6 +25,9 @@ export interface TimeOptions extends Pick<Invocation, "exitCode" | "prepare"> {
   readonly stdin?: string;
 }
 
+/** For a command that writes to the ledger. */
+export const LEDGER: TimeOptions = { changes: [".vernier"] };
+
 /** A config executor that changes one file, and reports a little spend. */
 export const AGENT = `#!/bin/sh
 cat > /dev/null
