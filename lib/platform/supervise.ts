@@ -62,6 +62,8 @@ export async function supervise(options: SupervisedOptions): Promise<Exit> {
   clearInterval(surveys);
   await surveyed.catch(fail);
   const count = await endTree(tree, politeSignal, options.wrapped ? child.pid : undefined);
+  // A listing can miss the program itself, and waiting for it would then never end.
+  if (stopped) killIfRunning(child);
   const { code, signal } = await child.status;
 
   const giveUp = setTimeout(() => readers.forEach((reader) => reader.cancel()), DRAIN_GRACE_MS);
@@ -69,6 +71,14 @@ export async function supervise(options: SupervisedOptions): Promise<Exit> {
   clearTimeout(giveUp);
   fault.signal.throwIfAborted();
   return { code, signal, stopped, leftovers: stopped || options.wrapped ? 0 : count };
+}
+
+function killIfRunning(child: Deno.ChildProcess): void {
+  try {
+    child.kill("SIGKILL");
+  } catch {
+    // It has ended.
+  }
 }
 
 function aborted(signal: AbortSignal): Promise<true> {

@@ -211,3 +211,11 @@ Deno.test("a reader that closes early ends show quietly, and leaves a run whole"
     1601,
   );
 });
+
+Deno.test("a step is ended although the process listing misses it", async () => {
+  await using project = projectWith([sh("a", "sleep 5; touch ../survived", { timeout: "200ms" })]);
+  project.sh("rm ../bin/ps");
+  project.write({ "../bin/ps": `#!/bin/sh\n${findOnPath("ps")} "$@" | head -1\n` });
+  await project.json(["run", "loop.json"], 1);
+  assert.ok(!project.has("../survived"));
+});
